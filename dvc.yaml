@@ -1,0 +1,74 @@
+# The selected experiment. docs/pipeline.md describes each stage.
+# DVC does not see imports, so each stage depends on its file in data/fingerprints, which hashes the code that it runs.
+stages:
+  check:
+    cmd: python -m lat.stages.check data/watched data/fingerprints
+    deps: [params.yaml, models, pipeline, stages, data/watched]
+    outs:
+      - data/fingerprints:
+          cache: false
+
+  prepare:
+    cmd: python -m lat.stages.prepare ${dataset} data/files/${dataset}.json data/tables
+    deps:
+      - data/fingerprints/prepare.json
+      - data/files/${dataset}.json
+    params:
+      - datasets.${dataset}
+    outs: [data/tables]
+
+  extract:
+    cmd: python -m lat.stages.extract ${features} data/tables data/regions.zarr
+    deps: [data/fingerprints/extract.json, data/tables/images.parquet]
+    params:
+      - detectors.${features}
+    outs: [data/regions.zarr]
+
+  embed:
+    cmd: python -m lat.stages.embed ${words} data/tables data/regions.zarr data/words.zarr
+    deps: [data/fingerprints/embed.json, data/tables/questions.parquet, data/regions.zarr]
+    params:
+      - embeddings.${words}
+    outs: [data/words.zarr]
+
+  train:
+    foreach: ${train}
+    do:
+      cmd: python -m lat.stages.train ${item} data/tables data/regions.zarr data/words.zarr results/${item}
+      deps:
+        - data/fingerprints/train/${item}.json
+        - data/tables/questions.parquet
+        - data/regions.zarr
+        - data/words.zarr
+      params:
+        - seed
+        - models.${item}
+      outs:
+        - results/${item}/checkpoint
+      plots:
+        - results/${item}/curves/plots/metrics:
+            x: step
+
+  evaluate:
+    foreach: ${train}
+    do:
+      cmd: >-
+        python -m lat.stages.evaluate results/${item}/checkpoint
+        data/tables data/regions.zarr data/words.zarr results/${item}
+      deps:
+        - data/fingerprints/evaluate/${item}.json
+        - results/${item}/checkpoint
+        - data/tables/questions.parquet
+        - data/regions.zarr
+        - data/words.zarr
+      outs:
+        - results/${item}/predictions
+      metrics:
+        - results/${item}/metrics.json:
+            cache: false
+
+  report:
+    cmd: python -m lat.stages.report results report/scores.md
+    deps: [data/fingerprints/report.json, results]
+    params: [dataset, features, words, train, seed]
+    outs: [report]

@@ -1,0 +1,26 @@
+"""The one input that every model takes."""
+
+from dataclasses import dataclass, fields
+
+import torch
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Masks are true on real entries, which come first. Padding holds any finite value.
+
+    Every question has a word. An image may have no region, but R is at least 1.
+    """
+
+    features: Tensor  # (N, R, C): V
+    boxes: Tensor  # (N, R, 5): B, as centre x, centre y, height, width and area, in fractions of the image
+    labels: Tensor  # (N, R, D): L
+    scores: Tensor  # (N, R)
+    region_mask: Tensor  # (N, R)
+    words: Tensor  # (N, T, D): Q
+    word_mask: Tensor  # (N, T)
+
+    def to(self, dtype: torch.dtype) -> "Batch":
+        tensors = (getattr(self, field.name) for field in fields(self))
+        return Batch(*(tensor.to(dtype) if tensor.is_floating_point() else tensor for tensor in tensors))

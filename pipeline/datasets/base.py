@@ -1,0 +1,44 @@
+"""What every data set takes and gives."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from pathlib import Path
+
+from pydantic import Field
+
+from lat.pipeline.errors import LatError, some
+from lat.pipeline.settings import Entry
+from lat.pipeline.tables import Tables
+from lat.pipeline.words.text import MAX_WORDS, tokenize
+
+
+class DatasetSettings(Entry, ABC):
+    """A data set's file subclasses this as `Settings`."""
+
+    path: str = Field(min_length=1)
+
+    @abstractmethod
+    def read(self, files: dict[str, str], out: Path) -> Tables:
+        """`files` maps each file under `path` to its content hash. Generated images belong under `out`."""
+
+
+def check_tables(tables: Tables) -> None:
+    """Refuses what would give a wrong score, or fail only after hours of extraction."""
+    keys = Counter((row["source"], row["question_id"]) for row in tables.questions)
+    if repeated := [f"{source} {number}" for (source, number), times in keys.items() if times > 1]:
+        raise LatError(f"These question ids appear more than once: {some(repeated)}.")
+    if unfit := [row["question_id"] for row in tables.questions if not 0 < len(tokenize(row["question"])) <= MAX_WORDS]:
+        raise LatError(f"A question must have 1 to {MAX_WORDS} words. Mend the questions with ids {some(unfit)}.")
+
+
+def describe_tables(tables: Tables) -> str:
+    def by_split(rows: list[dict], column: str) -> str:
+        counts = Counter(row[column] for row in rows if row.get(column))
+        return ", ".join(f"{count:,} {split}" for split, count in counts.items()) or "none"
+
+    return (
+        f"{len(tables.images):,} {'generated ' * tables.generated}images\n"
+        f"Questions: {by_split(tables.questions, 'split')}\n"
+        f"Counting questions: {by_split(tables.questions, 'count_split')}\n"
+        f"Captions: {by_split(tables.captions, 'split')}"
+    )

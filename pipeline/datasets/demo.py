@@ -1,0 +1,74 @@
+"""The demo: generated scenes with questions and captions, which need no download."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from pydantic import Field
+
+from lat.pipeline.datasets.base import DatasetSettings
+from lat.pipeline.datasets.demo_scenes import Scene, compose
+from lat.pipeline.datasets.howmanyqa import NUMBER_WORDS
+from lat.pipeline.files import hash_files, read_yaml
+from lat.pipeline.tables import Row, Tables
+
+# By position, so that more scenes leave the earlier ones as they were.
+SPLIT_CYCLE = ("train", "train", "train", "train", "val", "test")
+ANNOTATORS = 10  # VQA accuracy expects ten answers
+
+
+class Settings(DatasetSettings):
+    scenes: int = Field(360, ge=len(SPLIT_CYCLE))
+    seed: int = 0
+
+    def read(self, files: dict[str, str], out: Path) -> Tables:
+        script, folder = read_yaml(Path(self.path)), out / "images"
+        folder.mkdir(parents=True, exist_ok=True)
+        names = [f"scene_{number:05}.jpg" for number in range(self.scenes)]
+        questions: list[Row] = []
+        captions: list[Row] = []
+        for number, name in enumerate(names):
+            random = Random(f"{self.seed}/{number}")
+            scene, split = compose(script, random), SPLIT_CYCLE[number % len(SPLIT_CYCLE)]
+            scene.image.save(folder / name, quality=92)
+            for row in _questions(scene, script, random):
+                row |= {"source": "demo", "question_id": len(questions), "image": name, "split": split}
+                row |= {"answers": [row["answer"]] * ANNOTATORS, "count_split": split if "count" in row else None}
+                questions.append(row)
+            captions += [{"image": name, "caption": text, "split": split} for text in _captions(scene, script, random)]
+        return Tables(folder, hash_files(folder, names), questions, captions, generated=True)
+
+
+def _questions(scene: Scene, script: dict[str, Any], random: Random) -> Iterator[Row]:
+    counts = Counter(scene.members)
+
+    def ask(kind: str, member: str, answer: str, answer_type: str) -> Row:
+        singular, plural = random.choice(script["cast"][member]["names"])
+        text = random.choice(script["wording"][kind]).format(plural=plural, a_singular=_indefinite(singular))
+        return {"question": text, "answer": answer, "answer_type": answer_type, "question_type": kind}
+
+    other = random.choice(list(script["cast"]))
+    absent = [member for member in script["cast"] if member not in counts]
+    for member in [*counts, *random.sample(absent, min(1, len(absent)))]:
+        yield ask("count", member, str(counts[member]), "number") | {"count": counts[member]}
+    yield ask("present", other, "yes" if other in counts else "no", "yes/no")
+    yield ask("colour", other, scene.colour, "other")
+    (commonest, most), *rest = counts.most_common()
+    if all(count < most for _, count in rest):
+        yield ask("commonest", commonest, commonest, "other")
+
+
+def _captions(scene: Scene, script: dict[str, Any], random: Random) -> Iterator[str]:
+    for template in script["wording"]["caption"]:
+        phrases = []
+        for member, count in Counter(scene.members).most_common():
+            singular, plural = random.choice(script["cast"][member]["names"][:2])
+            phrases.append(_indefinite(singular) if count == 1 else f"{NUMBER_WORDS.split()[count]} {plural}")
+        things = " and ".join(filter(None, [", ".join(phrases[:-1]), phrases[-1]]))
+        yield template.format(things=things, colour=scene.colour).capitalize()
+
+
+def _indefinite(noun: str) -> str:
+    return f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"

@@ -1,0 +1,26 @@
+"""Typed reading of JSON annotation files, with errors that point at the record."""
+
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from lat.pipeline.errors import LatError
+
+Shape = TypeVar("Shape")
+
+
+def parse_records(data: bytes, shape: type[Shape], where: Path | str, what: str) -> Shape:
+    """Fields that `shape` does not name are dropped while parsing, which keeps large files small in memory."""
+    try:
+        return TypeAdapter(shape).validate_json(data.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise LatError(f"{where} is not UTF-8 text ({error}). Save it as UTF-8.") from None
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"]).lstrip(".")
+        raise LatError(f"{where} is not {what}: {place}{': ' * bool(place)}{problem['msg']}.") from None
+
+
+def read_records(path: Path, shape: type[Shape], what: str) -> Shape:
+    return parse_records(path.read_bytes(), shape, path, what)

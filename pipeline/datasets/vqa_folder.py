@@ -1,0 +1,95 @@
+"""A folder of images with VQA v2 files, and with HowMany-QA's ids and Karpathy's captions if it has them."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from lat.pipeline.console import say
+from lat.pipeline.datasets import howmanyqa
+from lat.pipeline.datasets.base import DatasetSettings
+from lat.pipeline.datasets.karpathy import read_karpathy
+from lat.pipeline.datasets.vqa import read_vqa
+from lat.pipeline.errors import LatError, some
+from lat.pipeline.images import is_image
+from lat.pipeline.tables import SPLITS, Row, Tables
+
+# The split is a word of the file's name, as in train_questions.json or v2_mscoco_val2014_annotations.json.
+VQA_FILE = r"(?:^|.*[^a-z]){split}(?:id|idation)?(?!-dev)(?![a-z]).*{kind}\.json"
+
+
+@dataclass(frozen=True)
+class Layout:
+    images: list[str]
+    vqa: dict[str, tuple[Path, Path | None]]  # split: questions, annotations
+    counting_ids: Path | None
+    captions: Path | None
+
+
+class Settings(DatasetSettings):
+    vqa_only: bool = False
+
+    def locate(self, files: Iterable[str]) -> Layout:
+        """Finds the files by name, at any depth and in any letter case."""
+        files = list(files)
+        others = [name for name in files if not is_image(name)]
+
+        def one(pattern: str) -> Path | None:
+            found = [name for name in others if re.fullmatch(pattern, PurePosixPath(name).name.lower())]
+            if len(found) > 1:
+                raise LatError(f"{self.path} has several files for one purpose: {some(found)}. Keep one of them there.")
+            return Path(self.path, found[0]) if found else None
+
+        vqa = {}
+        for split in SPLITS:
+            questions, annotations = (one(VQA_FILE.format(split=split, kind=k)) for k in ("questions", "annotations"))
+            if questions and (annotations or split == "test"):
+                vqa[split] = questions, annotations
+            elif questions or annotations or split != "test":
+                kind = "annotations" if questions else "questions"
+                raise LatError(f"{self.path} needs a VQA file for {split}, named like {split}_{kind}.json.")
+        if not (images := list(filter(is_image, files))):
+            raise LatError(f"{self.path} holds no images.")
+        return Layout(images, vqa, one(r"question_ids\.json") or one(r"howmany-qa\.zip"), one(r"dataset_coco\.json"))
+
+    def read(self, files: dict[str, str], out: Path) -> Tables:
+        layout = self.locate(files)
+        questions = [row for split, paths in layout.vqa.items() for row in read_vqa(*paths, split)]
+        captions = read_karpathy(layout.captions) if layout.captions else []
+        if layout.counting_ids:
+            howmanyqa.mark_listed(questions, self._counting_splits(layout.counting_ids), layout.counting_ids)
+        else:
+            say('There is no HowMany-QA id file, so the counting questions are those that ask "how many".')
+            howmanyqa.mark_by_wording(questions)
+
+        top = posixpath.commonpath([posixpath.dirname(name) for name in layout.images])
+        images = {name.removeprefix(f"{top}/"): files[name] for name in layout.images}
+        self._name_images([*questions, *captions], images)
+        return Tables(Path(self.path, top), images, questions, captions)
+
+    def _counting_splits(self, path: Path) -> dict[tuple[str, int], str]:
+        splits = howmanyqa.read_splits(path)
+        kept = {key: split for key, split in splits.items() if key[0] == "vqa"}
+        if len(kept) < len(splits) and not self.vqa_only:
+            raise LatError(
+                f"{path} lists {len(splits) - len(kept):,} Visual Genome questions, which this data set can't read. "
+                "To train on the VQA questions alone, add `vqa_only: true` to its entry in params.yaml."
+            )
+        return kept
+
+    def _name_images(self, rows: list[Row], images: dict[str, str]) -> None:
+        """An image's id is the number that ends its file name, as in COCO_val2014_000000000042.jpg."""
+        by_id = defaultdict(list)
+        for name in images:
+            if number := re.search(r"[0-9]+$", PurePosixPath(name).stem):
+                by_id[int(number[0])].append(name)
+        wanted = sorted({row["image_id"] for row in rows})
+        if absent := [number for number in wanted if number not in by_id]:
+            raise LatError(f"{self.path} has no image whose name ends in these {len(absent):,} ids: {some(absent)}.")
+        for number in wanted:
+            if len({images[name] for name in by_id[number]}) > 1:
+                raise LatError(f"Different images in {self.path} have the id {number}: {some(by_id[number])}.")
+        for row in rows:
+            row["image"] = by_id[row.pop("image_id")][0]

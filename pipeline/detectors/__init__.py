@@ -1,0 +1,1 @@
+"""One file per kind of detector, each giving the same regions."""

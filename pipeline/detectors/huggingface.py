@@ -1,0 +1,78 @@
+"""Any object detector that transformers loads with AutoModelForObjectDetection: DETR, RT-DETR, YOLOS and so on."""
+
+from dataclasses import replace
+from typing import Any
+
+import torch
+from PIL import Image
+from pydantic import Field
+from torch.utils._pytree import tree_leaves
+
+from lat.pipeline.detectors.base import OWN_FEATURES, Detections, DetectorSettings
+from lat.pipeline.errors import LatError
+from lat.pipeline.extraction.tuning import tune
+from lat.pipeline.extraction.visual import pool_boxes
+from lat.pipeline.hub import Weights, fetch_weights, load_pretrained
+
+
+class Settings(DetectorSettings):
+    short_side: int | None = Field(None, ge=32)
+
+    def fetch(self) -> Weights:
+        return fetch_weights(self.weights)
+
+    def load(self, weights: Weights, device: torch.device, dtype: torch.dtype) -> "HuggingFaceDetector":
+        return HuggingFaceDetector(self, weights, device, dtype)
+
+
+class HuggingFaceDetector:
+    def __init__(self, settings: Settings, weights: Weights, device: torch.device, dtype: torch.dtype) -> None:
+        from transformers import AutoImageProcessor, AutoModelForObjectDetection
+
+        self.settings = settings
+        self.model = load_pretrained(AutoModelForObjectDetection, weights).to(device)
+        self.processor = AutoImageProcessor.from_pretrained(weights.path, trust_remote_code=False)
+        names = self.model.config.id2label
+        self.classes = [names.get(index, "") for index in range(max(names) + 1)]
+        if settings.short_side and not self.processor.size.get("shortest_edge"):
+            raise LatError(f"{settings.weights} takes a fixed input size. Set its short_side to null.")
+
+        body = self.model.base_model
+        if settings.backbone == OWN_FEATURES:
+            if not hasattr(body, "backbone"):
+                raise LatError(f"{settings.weights} has no feature map to pool. Set its backbone to a timm model.")
+            body.backbone.register_forward_hook(self._keep_map)
+        probe = self.prepare(Image.new("RGB", (160, 160)))[None].to(device)
+        # Boxes lose whole pixels if the decoder or the heads run in half precision, and those are little of the work.
+        tune(body, lambda: self.model(pixel_values=probe), dtype, [body.decoder] if hasattr(body, "decoder") else [])
+
+    def prepare(self, image: Image.Image) -> torch.Tensor:
+        size = {key: value for key, value in dict(self.processor.size).items() if value}
+        if published := size.get("shortest_edge"):
+            wanted = self.settings.short_side or published
+            size["shortest_edge"] = self.settings.short_side_for(image.size, wanted)
+            if "longest_edge" in size:
+                size["longest_edge"] = round(size["longest_edge"] * wanted / published)
+        return self.processor(images=image, size=size, do_pad=False, return_tensors="pt")["pixel_values"][0]
+
+    def detect(self, inputs: torch.Tensor, sizes: list[tuple[int, int]]) -> list[Detections]:
+        output = self.model(pixel_values=inputs)
+        if not (output.logits.isfinite().all() and output.pred_boxes.isfinite().all()):
+            raise LatError(f"{self.settings.weights} gave values that are not finite. Set its precision to float32.")
+        candidates = self.processor.post_process_object_detection(
+            output, threshold=-1.0, target_sizes=[(height, width) for width, height in sizes]
+        )
+        found = [
+            self.settings.select(each["boxes"], each["labels"], each["scores"], size)
+            for each, size in zip(candidates, sizes, strict=True)
+        ]
+        if self.settings.backbone != OWN_FEATURES:
+            return found
+        return [
+            replace(each, features=pool_boxes(feature_map, each.boxes, size))
+            for each, feature_map, size in zip(found, self._maps, sizes, strict=True)
+        ]
+
+    def _keep_map(self, _module: Any, _inputs: Any, output: Any) -> None:
+        # Backbones list their maps, shallow to deep, among masks that have no channel axis.
+        self._maps = [leaf for leaf in tree_leaves(output) if isinstance(leaf, torch.Tensor) and leaf.ndim == 4][-1]

@@ -1,0 +1,128 @@
+"""One extraction: find what the pool lacks, have the cluster extract that, and link the store into place."""
+
+import hashlib
+import shutil
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from lat.pipeline.cluster import ClusterSettings, has_gpu, run_tasks, use_threads
+from lat.pipeline.console import progress, say
+from lat.pipeline.detectors.base import DetectorSettings
+from lat.pipeline.errors import LatError
+from lat.pipeline.extraction.extractor import Extractor, Prepared, Recipe
+from lat.pipeline.extraction.pool import Pool
+from lat.pipeline.files import hash_files, hash_json, link_or_copy, list_files, staged
+from lat.pipeline.images import DECODE_ERRORS, SUFFIXES, is_image, open_image
+from lat.pipeline.sources import fingerprint
+from lat.pipeline.store.base import check_replaceable
+from lat.pipeline.store.regions import RegionStore, write_regions
+
+# Per device: images in a part, which is the most that an interruption loses, and threads that decode ahead.
+PART_IMAGES = {"cpu": 16, "cuda": 256}
+DECODERS = {"cpu": 1, "cuda": 8}
+
+
+def find_images(folder: Path) -> dict[str, str]:
+    """Each image's path under `folder`, and its content hash."""
+    if not (names := [name for name in list_files(folder) if is_image(name)]):
+        raise LatError(f"{folder} holds no images ({', '.join(SUFFIXES)}).")
+    return hash_files(folder, names)
+
+
+def extract(
+    folder: Path, images: dict[str, str], settings: DetectorSettings, cluster: ClusterSettings, out: Path
+) -> RegionStore:
+    """Builds the store of `images`, which maps paths under `folder` to content hashes, at `out`."""
+    check_replaceable(out)
+    recipe = Recipe.fetch(settings)
+    code = fingerprint(settings.source, "pipeline/extraction/extractor.py")
+    provenance = recipe.describe() | {"code_sha256": hash_json(code)}
+    with Pool.hold(provenance) as pool:
+        found = pool.find(images.values())
+        # Copies of one picture are extracted once.
+        missing = {name: each for each, name in {each: name for name, each in images.items()}.items()}
+        missing = {name: each for name, each in missing.items() if each not in found}
+        say(f"{len(images):,} images: {len(missing):,} to extract, {len(images) - len(missing):,} reused.")
+        if missing:
+            _extract_parts(folder.resolve(), missing, recipe, provenance, cluster, pool)
+            found |= pool.find(missing.values())
+        whole = pool.gather(images, found)
+        check_replaceable(out)
+        with staged(out) as target:
+            shutil.copytree(whole, target, copy_function=link_or_copy)
+    store = RegionStore(out)
+    say(f"Wrote {store.offsets[-1]:,} regions of {len(store):,} images to {out}.")
+    return store
+
+
+def _extract_parts(
+    folder: Path,
+    images: dict[str, str],
+    recipe: Recipe,
+    provenance: dict[str, Any],
+    cluster: ClusterSettings,
+    pool: Pool,
+) -> None:
+    sizes, unreadable = {}, {}
+    for name in images:
+        try:
+            with open_image(folder / name) as image:
+                sizes[name] = image.size
+        except DECODE_ERRORS as error:
+            unreadable[name] = str(error)
+    # Images of one size stand together, so that they can share a batch and its kernels.
+    order, step = sorted(sizes, key=lambda name: (sizes[name], name)), PART_IMAGES["cuda" if has_gpu() else "cpu"]
+    parts = [{name: images[name] for name in order[start : start + step]} for start in range(0, len(order), step)]
+    if parts:
+        work = partial(_extract_part, folder=folder, pool_folder=pool.folder, provenance=provenance)
+        with (
+            run_tasks(cluster, partial(Extractor, recipe), work, parts) as results,
+            progress("Extracting", len(order)) as advance,
+        ):
+            for index, failures in results:
+                unreadable |= failures
+                advance(len(parts[index]))
+    if unreadable:
+        listing = "".join(f"\n  {name}: {reason}" for name, reason in sorted(unreadable.items()))
+        raise LatError(
+            f"{len(unreadable):,} of the images in {folder} can't be read:{listing}\n"
+            "Mend or remove them and run again. The other images' regions are kept."
+        )
+
+
+def _extract_part(
+    extractor: Extractor, images: dict[str, str], folder: Path, pool_folder: Path, provenance: dict[str, Any]
+) -> dict[str, str]:
+    """Runs on a worker. Writes one part to the pool, and returns why each image left out was unreadable."""
+    unreadable: dict[str, str] = {}
+
+    def prepare(name: str) -> Prepared | None:
+        try:
+            data = (folder / name).read_bytes()
+            if hashlib.sha256(data).hexdigest() != images[name]:
+                raise ValueError("it changed after it was listed")
+            return extractor.prepare(data)
+        except DECODE_ERRORS as error:
+            unreadable[name] = str(error)
+            return None
+
+    def decode_ahead(decoders: int) -> Iterator[Prepared | None]:
+        # A decoder with a team of OpenMP threads of its own would slow the network's team down.
+        with ThreadPoolExecutor(decoders, initializer=use_threads, initargs=(1,)) as threads:
+            queue: deque[Future[Prepared | None]] = deque()
+            for name in images:
+                queue.append(threads.submit(prepare, name))
+                if len(queue) > 4 * decoders:  # bounded, since a decoded image is tens of megabytes
+                    yield queue.popleft().result()
+            while queue:
+                yield queue.popleft().result()
+
+    if regions := extractor(filter(None, decode_ahead(DECODERS[extractor.device.type]))):
+        done = {name: each for name, each in images.items() if name not in unreadable}
+        facts = {"classes": extractor.detector.classes, "computed_with": [extractor.computed_with]}
+        write_regions(Pool(pool_folder).path("part", done), done, regions, provenance | facts)
+    return unreadable

@@ -1,0 +1,118 @@
+"""Finished extraction, kept outside DVC's outputs because DVC deletes those before a rerun.
+
+A pool is one folder per recipe. It holds region stores: small parts, written as work finishes, and the whole stores
+gathered from them, to which outputs are hard links.
+"""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from platformdirs import user_cache_path
+
+from lat.pipeline.console import say
+from lat.pipeline.errors import LatError
+from lat.pipeline.files import STAGING_PREFIX, hash_json
+from lat.pipeline.store.base import FORMAT_VERSION
+from lat.pipeline.store.regions import RegionStore, gather_regions
+
+KEY_LENGTH = 32
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("LAT_CACHE") or user_cache_path("lat")).expanduser().resolve()
+
+
+def pools() -> list["Pool"]:
+    return [Pool(folder) for folder in sorted((cache_folder() / "regions").glob("[0-9a-f]" * KEY_LENGTH))]
+
+
+class Pool:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.lock = FileLock(folder / "lock")
+
+    @classmethod
+    @contextmanager
+    def hold(cls, recipe: dict[str, Any]) -> Iterator["Pool"]:
+        """The recipe's pool, for this process alone. A second run waits, and then finds the work done."""
+        pool = cls(cache_folder() / "regions" / hash_json([FORMAT_VERSION, recipe])[:KEY_LENGTH])
+        pool.folder.mkdir(parents=True, exist_ok=True)
+        try:
+            pool.lock.acquire(blocking=False)
+        except Timeout:
+            say(f"Waiting for another run that is using {pool.folder}.")
+            pool.lock.acquire()
+        try:
+            for unfinished in pool.folder.glob(f"{STAGING_PREFIX}*"):
+                shutil.rmtree(unfinished)
+            yield pool
+        finally:
+            pool.lock.release()
+
+    def entries(self) -> list[Path]:
+        """Whole stores before parts."""
+        return sorted(self.folder.glob("*.zarr"), reverse=True)
+
+    def path(self, kind: str, images: dict[str, str]) -> Path:
+        """Where the `part` or `whole` store of exactly these images belongs."""
+        return self.folder / f"{kind}-{hash_json(list(images.items()))[:KEY_LENGTH]}.zarr"
+
+    def find(self, hashes: Iterable[str]) -> dict[str, tuple[RegionStore, int]]:
+        """The (store, row) of each wanted image that the pool has whole. Damaged entries are dropped."""
+        wanted = set(hashes)
+        found: dict[str, tuple[RegionStore, int]] = {}
+        for path in self.entries():
+            if not wanted:
+                break
+            try:
+                store = RegionStore(path)
+                if rows := {each: (store, row) for row, each in enumerate(store.hashes) if each in wanted}:
+                    store.verify()
+            except LatError:
+                say(f"{path} is damaged, so its images will be extracted again.")
+                shutil.rmtree(path)
+                continue
+            found |= rows
+            wanted -= rows.keys()
+        return found
+
+    def gather(self, images: dict[str, str], found: dict[str, tuple[RegionStore, int]]) -> Path:
+        """The whole store of `images`, built if need be. Parts that it makes redundant are removed."""
+        path = self.path("whole", images)
+        stores = {store.path: store for store, _ in found.values()}
+        if not _is_whole(stores.get(path), path):
+            computed_with = sorted({each for store in stores.values() for each in store.provenance["computed_with"]})
+            provenance = next(iter(stores.values())).provenance | {"computed_with": computed_with}
+            gather_regions(path, images, [found[each] for each in images.values()], provenance)
+        for store in stores.values():
+            if store.path.name.startswith("part-") and all(each in found for each in store.hashes):
+                shutil.rmtree(store.path)
+        return path
+
+    def size(self) -> int:
+        return sum(file.stat().st_size for file in self.folder.rglob("*") if file.is_file())
+
+    def prune(self) -> None:
+        """Removes the entries that no output links to. A pool that a run is using is left alone."""
+        try:
+            with self.lock.acquire(blocking=False):
+                for path in [*self.entries(), *self.folder.glob(f"{STAGING_PREFIX}*")]:
+                    if all(file.stat().st_nlink == 1 for file in path.rglob("*") if file.is_file()):
+                        shutil.rmtree(path)
+        except Timeout:
+            say(f"{self.folder} is in use, and was left alone.")
+
+
+def _is_whole(opened: RegionStore | None, path: Path) -> bool:
+    """Whether a sound store stands at `path`. An unsound one is removed."""
+    try:
+        (opened or RegionStore(path)).verify()
+    except LatError:
+        shutil.rmtree(path, ignore_errors=True)
+        return False
+    return True

@@ -1,0 +1,99 @@
+"""Listing, hashing and linking files."""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, AliasEvent, YAMLError
+
+from lat.pipeline.errors import LatError
+
+STAGING_PREFIX = ".writing-"
+
+
+def list_files(folder: Path) -> list[str]:
+    """Sorted relative paths of the files under a folder, through links, without hidden ones."""
+    if not folder.is_dir():
+        raise LatError(f"{folder} is not a folder.")
+
+    def walk(here: Path, prefix: str, above: frozenset[Path]) -> Iterator[str]:
+        if (real := here.resolve()) in above:
+            return
+        for entry in os.scandir(here):
+            if entry.name.startswith("."):
+                continue
+            if entry.is_dir():
+                yield from walk(Path(entry), f"{prefix}{entry.name}/", above | {real})
+            else:
+                yield prefix + entry.name
+
+    return sorted(walk(folder, "", frozenset()))
+
+
+def hash_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def hash_files(folder: Path, names: Sequence[str]) -> dict[str, str]:
+    with ThreadPoolExecutor() as threads:
+        return dict(zip(names, threads.map(hash_file, (folder / name for name in names)), strict=True))
+
+
+def hash_json(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise LatError(f"{path} is not valid JSON: {error}.") from None
+
+
+def write_json(path: Path, value: Any) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.unlink(missing_ok=True)  # it may be a hard link into DVC's cache
+    path.write_text(json.dumps(value, indent=2) + "\n")
+
+
+def read_yaml(path: Path) -> Any:
+    """YAML 1.2, as DVC reads it."""
+    text = path.read_bytes()
+    try:
+        for event in YAML(typ="safe").parse(text):
+            if isinstance(event, AliasEvent):
+                raise LatError(
+                    f"{path}, line {event.start_mark.line + 1}: write the values out in place of *{event.anchor}. "
+                    "With a YAML alias, `dvc exp run -S` can succeed and change nothing."
+                )
+        return YAML(typ="safe").load(text)
+    except YAMLError as error:
+        raise LatError(f"{path} is not valid YAML: {error}") from None
+
+
+def link_or_copy(source: str, target: str) -> None:
+    """A hard link where the file system allows one, so that a store takes its size on disk once."""
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copyfile(source, target)
+
+
+@contextmanager
+def staged(target: Path) -> Iterator[Path]:
+    """Yields a path at which to build a folder, which replaces `target` only once it is whole."""
+    target = target.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=STAGING_PREFIX, dir=target.parent) as scratch:
+        yield Path(scratch, "new")
+        if target.exists():
+            target.rename(Path(scratch, "old"))
+        Path(scratch, "new").rename(target)

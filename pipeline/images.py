@@ -1,0 +1,44 @@
+"""Finding and decoding image files."""
+
+import io
+import warnings
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF")
+SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif")
+MAX_PIXELS = 100_000_000
+# Pillow's decoders report damage as any of these.
+DECODE_ERRORS = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
+
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS refuses them instead
+
+
+def is_image(name: str) -> bool:
+    return name.lower().endswith(SUFFIXES)
+
+
+def open_image(source: Path | io.BytesIO) -> Image.Image:
+    """Reads the header alone."""
+    try:
+        image = Image.open(source, formats=FORMATS)
+    except Image.UnidentifiedImageError:
+        raise ValueError(f"not one of {', '.join(FORMATS)}") from None
+    if image.width * image.height > MAX_PIXELS:
+        image.close()
+        raise ValueError(f"{image.width}x{image.height} is over the limit of {MAX_PIXELS:,} pixels")
+    return image
+
+
+def decode_image(data: bytes) -> Image.Image:
+    """8-bit RGB, upright, on white where transparent: the frame that boxes and crops share."""
+    image = ImageOps.exif_transpose(open_image(io.BytesIO(data)))
+    if image.mode.startswith("I;16"):  # converting would clip to white
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    elif image.mode in ("I", "F"):
+        raise ValueError("32-bit pixels have no set range; save it with 8 or 16 bits")
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image.convert("RGB")

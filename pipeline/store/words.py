@@ -1,0 +1,49 @@
+"""The word store: L per class, Q per word, and each question as word ids."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lat.pipeline.store.base import Store, strings, write_store
+
+
+class WordStore(Store):
+    """Row i of the questions table has the word ids `tokens[offsets[i]:offsets[i + 1]]`."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, "words")
+        self.label_vectors, self.word_vectors = self.read("L"), self.read("Q")
+        self.tokens, self.offsets = self.read("tokens"), self.read("offsets")
+        self.classes: list[str] = self.provenance["classes"]
+
+    @property
+    def vocabulary(self) -> list[str]:
+        return self.read_strings("vocabulary")
+
+    def padded(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(N, T) word ids of the questions at `rows`, and a mask that is true on real words."""
+        starts = self.offsets[rows, None]
+        counts = self.offsets[rows + 1, None] - starts
+        places = np.arange(counts.max())
+        mask = places < counts
+        return self.tokens[np.where(mask, starts + places, starts)], mask
+
+
+def write_words(
+    path: Path,
+    label_vectors: np.ndarray,
+    word_vectors: np.ndarray,
+    vocabulary: list[str],
+    questions: list[list[str]],
+    provenance: dict[str, Any],
+) -> None:
+    ids = {word: index for index, word in enumerate(vocabulary)}
+    arrays = {
+        "L": label_vectors.astype(np.float32),
+        "Q": word_vectors.astype(np.float32),
+        "vocabulary": strings(vocabulary),
+        "tokens": np.array([ids[word] for words in questions for word in words], np.int32),
+        "offsets": np.cumsum([0, *map(len, questions)], dtype=np.int64),
+    }
+    write_store(path, "words", arrays, provenance)

@@ -1,0 +1,1 @@
+"""One file per task: its examples, loss, predictions and scores."""

@@ -1,0 +1,75 @@
+"""A checkpoint: a folder with the weights, the vocabularies with their vectors, and where the features came from."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import nn
+
+from lat.pipeline.errors import LatError
+from lat.pipeline.files import hash_files, read_json, staged, write_json
+from lat.pipeline.training.loader import Loader
+from lat.pipeline.training.settings import ModelSettings, parse_model
+
+FORMAT_VERSION = 1
+CONFIG, WEIGHTS, VECTORS, VOCABULARY = "config.json", "model.safetensors", "vectors.safetensors", "vocabulary.json"
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    path: Path
+    model: nn.Module
+    settings: ModelSettings
+    config: dict[str, Any]
+
+    def check_inputs(self, loader: Loader) -> None:
+        """Refuses stores that were made another way than those it was trained on."""
+        for kind, store in {"regions": loader.regions, "words": loader.words}.items():
+            trained = self.config[kind]
+            if differing := [key for key in ("weights_sha256", "classes") if trained[key] != store.provenance[key]] + [
+                key for key, value in store.provenance["settings"].items() if trained["settings"].get(key) != value
+            ]:
+                raise LatError(f"{self.path} was trained on other {kind} than {store.path}: {differing[0]} differs.")
+
+
+def save_checkpoint(
+    path: Path, model: nn.Module, settings: ModelSettings, loader: Loader, training: dict[str, Any]
+) -> None:
+    words = loader.words
+    with staged(path) as folder:
+        write_json(folder / VOCABULARY, {"words": words.vocabulary, "classes": words.classes})
+        # Cloned, because cuDNN keeps an LSTM's weights as views of one buffer, which safetensors refuses.
+        save_file({name: tensor.cpu().clone() for name, tensor in model.state_dict().items()}, folder / WEIGHTS)
+        vectors = {"Q": words.word_vectors, "L": words.label_vectors}
+        save_file({name: torch.from_numpy(table) for name, table in vectors.items()}, folder / VECTORS)
+        config = {
+            "format": "lat-checkpoint",
+            "format_version": FORMAT_VERSION,
+            "model": settings.model_dump(),
+            "widths": loader.widths,
+            "training": training,
+            "regions": loader.regions.provenance,
+            "words": words.provenance,
+            "files": hash_files(folder, [WEIGHTS, VECTORS, VOCABULARY]),
+        }
+        write_json(folder / CONFIG, config)
+
+
+def load_checkpoint(path: Path) -> Checkpoint:
+    config = read_json(path / CONFIG) if (path / CONFIG).is_file() else None
+    if not isinstance(config, dict) or config.get("format") != "lat-checkpoint":
+        raise LatError(f"{path} is not a LAT checkpoint.")
+    if config["format_version"] != FORMAT_VERSION:
+        raise LatError(f"{path} has format version {config['format_version']}. Upgrade LAT to read it.")
+    if hash_files(path, [WEIGHTS, VECTORS, VOCABULARY]) != config["files"]:
+        raise LatError(f"The checkpoint {path} is damaged. Restore it with `dvc checkout`, or train again.")
+    settings = parse_model(path.parent.name, config["model"])
+    model = settings.make_model(*config["widths"])
+    try:
+        model.load_state_dict(load_file(path / WEIGHTS))
+    except (RuntimeError, SafetensorError) as error:
+        raise LatError(f"{path} does not fit {settings.source} as it is now: {error}") from None
+    return Checkpoint(path, model.eval(), settings, config)

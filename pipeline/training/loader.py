@@ -1,0 +1,83 @@
+"""Batches of questions with their regions, read from disk as they are needed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import torch
+
+from lat.models.batch import Batch
+from lat.pipeline.errors import LatError
+from lat.pipeline.store.regions import RegionStore
+from lat.pipeline.store.words import WordStore
+from lat.pipeline.tables import is_generated, read_table
+from lat.pipeline.tasks.base import AnyTask
+
+
+@dataclass(frozen=True)
+class Split:
+    examples: pa.Table
+    question_rows: np.ndarray  # each example's row in the word store
+    image_rows: np.ndarray  # and in the region store
+
+    def __len__(self) -> int:
+        return len(self.examples)
+
+
+class Loader:
+    def __init__(self, tables: Path, regions: Path, words: Path, task: AnyTask) -> None:
+        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.regions, self.words, self.task = RegionStore(regions), WordStore(words), task
+        self.questions = read_table(
+            tables, "questions", ["source", "question_id", "image", task.split_column, *task.columns]
+        )
+        self.generated = is_generated(self.questions)
+        if self.words.classes != self.regions.classes or len(self.words.offsets) - 1 != len(self.questions):
+            raise LatError(f"{words} was not built from {regions} and {tables}. Run `dvc repro`.")
+        self._label_vectors = self._tensor(self.words.label_vectors)
+        self._word_vectors = self._tensor(self.words.word_vectors)
+
+    @property
+    def widths(self) -> tuple[int, int]:
+        """C and D."""
+        return self.regions.columns["V"].shape[1], self._word_vectors.shape[1]
+
+    def split(self, name: str) -> Split:
+        rows = pc.indices_nonzero(pc.equal(self.questions[self.task.split_column], name))
+        examples = self.questions.take(rows)
+        return Split(examples, rows.to_numpy().astype(np.int64), self.regions.rows(examples["image"].to_pylist()))
+
+    def batches(
+        self, split: Split, size: int, shuffle: np.random.Generator | None = None
+    ) -> Iterator[tuple[np.ndarray, Batch]]:
+        """Every example once, with its position in the split. Each batch is padded to its own longest."""
+        order = shuffle.permutation(len(split)) if shuffle else np.arange(len(split))
+        for start in range(0, len(order), size):
+            picked = order[start : start + size]
+            yield picked, self._batch(split.image_rows[picked], split.question_rows[picked])
+
+    def _batch(self, images: np.ndarray, questions: np.ndarray) -> Batch:
+        features, boxes, labels, scores = (self.regions.padded(name, images) for name in ("V", "B", "label", "score"))
+        counts = self.regions.offsets[images + 1] - self.regions.offsets[images]
+        tokens, word_mask = self.words.padded(questions)
+        return Batch(
+            features=self._tensor(features).float(),
+            boxes=self._tensor(box_features(boxes, self.regions.sizes[images])),
+            labels=self._label_vectors[self._tensor(labels)],
+            scores=self._tensor(scores),
+            region_mask=self._tensor(np.arange(scores.shape[1]) < counts[:, None]),
+            words=self._word_vectors[self._tensor(tokens)],
+            word_mask=self._tensor(word_mask),
+        )
+
+    def _tensor(self, array: np.ndarray) -> torch.Tensor:
+        return torch.from_numpy(array).to(self.device)
+
+
+def box_features(corners: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The paper's B, (N, R, 5), from (N, R, 4) pixel corners and (N, 2) image widths and heights."""
+    x1, y1, x2, y2 = np.moveaxis(corners / np.tile(sizes, 2)[:, None].astype(np.float32), -1, 0)
+    return np.stack([(x1 + x2) / 2, (y1 + y2) / 2, y2 - y1, x2 - x1, (y2 - y1) * (x2 - x1)], axis=-1)

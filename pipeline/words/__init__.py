@@ -1,0 +1,1 @@
+"""Word vectors for labels and questions, in one space."""

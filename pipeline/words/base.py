@@ -1,0 +1,32 @@
+"""What every source of word vectors takes and gives."""
+
+from abc import ABC, abstractmethod
+from typing import Protocol
+
+import numpy as np
+import torch
+from pydantic import Field
+
+from lat.pipeline.hub import Weights
+from lat.pipeline.settings import Entry
+
+
+class WordEncoder(Protocol):
+    def encode(self, words: list[str]) -> np.ndarray:
+        """(words, D) vectors, each a function of its word alone. An unknown word's is zero."""
+
+
+class WordSettings(Entry, ABC):
+    """An embedding's file subclasses this as `Settings`."""
+
+    weights: str = Field(min_length=1)
+
+    @abstractmethod
+    def fetch(self) -> Weights:
+        """Finds or downloads the vectors."""
+
+    @abstractmethod
+    def load(self, weights: Weights, device: torch.device) -> WordEncoder: ...
+
+    def local_weights(self) -> list[str]:
+        return [self.weights]

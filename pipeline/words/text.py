@@ -1,0 +1,18 @@
+"""Cutting questions and class names into words."""
+
+import re
+import unicodedata
+
+MAX_WORDS = 100
+
+_WORD = re.compile(r"(?<=\w)'s\b|[^\W_]+(?:'(?!s\b)[^\W_]+)*")
+
+
+def tokenize(text: str) -> list[str]:
+    """Lower-case runs of letters and digits. `'s` is a word of its own; other contractions stay whole."""
+    return _WORD.findall(unicodedata.normalize("NFKC", text).lower().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'"))
+
+
+def label_words(label: str) -> list[str]:
+    """The words of a class name's first alias: `television,tv` is `television`."""
+    return tokenize(label.split(",")[0])

@@ -1,0 +1,1 @@
+"""One thin command per DAG stage, and the `lat` command."""

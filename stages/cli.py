@@ -1,0 +1,80 @@
+"""The `lat` command. Each subcommand imports what it needs, so that `--help` is instant."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lat.stages.command import new_app, run_app
+
+app = new_app(no_args_is_help=True, help="Region features, word vectors and models for vision-language research.")
+
+
+@app.command()
+def init(
+    directory: Annotated[Path, typer.Argument(help="A new or empty folder.")],
+    data: Annotated[Path | None, typer.Option(help="Images with VQA files, used in place. Default: the demo.")] = None,
+) -> None:
+    """Start a Git and DVC project, with its own copy of the source to edit."""
+    from lat.pipeline.project import create_project
+
+    create_project(directory, data)
+    typer.echo(f"Created {directory}. Run `dvc repro` there.")
+
+
+@app.command()
+def extract(
+    images: Annotated[Path, typer.Argument(help="A folder of images, searched to any depth.")],
+    out: Annotated[Path, typer.Option(help="The store to write.")],
+    features: Annotated[str | None, typer.Option(help="A key of `detectors`. Default: the selected one.")] = None,
+    changes: Annotated[
+        list[str] | None, typer.Option("--set", "-S", help="Change a detector setting, as in -S threshold=0.5.")
+    ] = None,
+    workers: Annotated[int | None, typer.Option(min=1, help="Default: one per GPU, or per four cores.")] = None,
+) -> None:
+    """Extract a region store. Settings are the current project's, or else the defaults."""
+    from lat.pipeline.cluster import ClusterSettings
+    from lat.pipeline.params import entry, parse_entry
+    from lat.pipeline.project import nearest_params, parse_changes
+
+    params = nearest_params()
+    key = features or params.get("features", "")
+    values = entry(params, "detectors", key, "--features") | parse_changes(changes or [])
+    settings = parse_entry("detectors", key, values)
+    cluster = ClusterSettings.parse({"workers": workers} if workers else params.get("cluster", {}), "cluster")
+
+    from lat.pipeline.extraction import job
+
+    job.extract(images, job.find_images(images), settings, cluster, out)
+
+
+@app.command()
+def inspect(
+    store: Annotated[Path, typer.Argument(help="A region or word store.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON alone.")] = False,
+) -> None:
+    """Verify every byte of a store, and print its counts and provenance."""
+    from lat.pipeline.store.summary import describe, summarise
+
+    summary = summarise(store)
+    typer.echo(json.dumps(summary, indent=2) if as_json else describe(summary))
+
+
+@app.command()
+def cache(
+    prune: Annotated[bool, typer.Option("--prune", help="Remove the work that no store links to.")] = False,
+) -> None:
+    """Show the size of the pool of finished extraction."""
+    from rich.filesize import decimal
+
+    from lat.pipeline.extraction.pool import cache_folder, pools
+
+    if prune:
+        for pool in pools():
+            pool.prune()
+    typer.echo(f"{cache_folder()}: {decimal(sum(pool.size() for pool in pools()))}")
+
+
+def main() -> None:
+    run_app(app)

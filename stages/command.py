@@ -1,0 +1,31 @@
+"""Running a Typer command so that expected failures are one plain message."""
+
+import gc
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import typer
+
+from lat.pipeline.errors import LatError
+
+
+def run_app(app: typer.Typer) -> None:
+    # Importing torch makes a million lasting objects, which the collector would otherwise scan again and again.
+    gc.set_threshold(100_000)
+    try:
+        app()
+    except (LatError, OSError) as error:
+        sys.exit(f"Error: {error}")
+    finally:
+        gc.freeze()
+
+
+def new_app(**options: Any) -> typer.Typer:
+    return typer.Typer(add_completion=False, pretty_exceptions_enable=False, **options)
+
+
+def run_stage(stage: Callable[..., None]) -> None:
+    app = new_app()
+    app.command()(stage)
+    run_app(app)

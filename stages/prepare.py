@@ -1,0 +1,20 @@
+"""Turn a data set into the images, questions and captions tables."""
+
+from pathlib import Path
+
+from lat.pipeline.console import say
+from lat.pipeline.datasets.base import check_tables, describe_tables
+from lat.pipeline.files import read_json
+from lat.pipeline.params import read_entry
+from lat.stages.command import run_stage
+
+
+def prepare(dataset: str, files: Path, out: Path) -> None:
+    tables = read_entry("datasets", dataset).read(read_json(files), out)
+    check_tables(tables)
+    tables.write(out)
+    say(describe_tables(tables))
+
+
+if __name__ == "__main__":
+    run_stage(prepare)
