@@ -2,8 +2,8 @@
 # DVC does not see imports, so each stage depends on its file in data/fingerprints, which hashes the code that it runs.
 stages:
   check:
-    cmd: python -m lat.stages.check data/watched data/fingerprints
-    deps: [params.yaml, models, pipeline, stages, data/watched]
+    cmd: python -m lat.stages.check data/fingerprints
+    deps: [params.yaml, models, pipeline, stages, weights]
     outs:
       - data/fingerprints:
           cache: false

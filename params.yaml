@@ -9,8 +9,7 @@ train: [count_lat] # keys of `models`
 seed: 0 # for each model's initial weights and shuffling
 
 datasets:
-  # Generated scenes. They show that the pipeline works, and their scores compare with nothing.
-  demo:
+  demo: # generated scenes: they show that the pipeline works, and their scores compare with nothing
     source: pipeline/datasets/demo.py
     path: pipeline/datasets/demo.yaml # the cast and the wording
     scenes: 360

@@ -1,8 +1,7 @@
 """The one input that every model takes."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
-import torch
 from torch import Tensor
 
 
@@ -20,7 +19,3 @@ class Batch:
     region_mask: Tensor  # (N, R)
     words: Tensor  # (N, T, D): Q
     word_mask: Tensor  # (N, T)
-
-    def to(self, dtype: torch.dtype) -> "Batch":
-        tensors = (getattr(self, field.name) for field in fields(self))
-        return Batch(*(tensor.to(dtype) if tensor.is_floating_point() else tensor for tensor in tensors))

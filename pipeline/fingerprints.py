@@ -11,15 +11,14 @@ from lat.pipeline.settings import Entry
 from lat.pipeline.sources import fingerprint
 
 
-def write_fingerprints(experiment: Experiment, out: Path, watched: Path) -> None:
+def write_fingerprints(experiment: Experiment, out: Path) -> None:
     entries: dict[str, Entry] = {
         "prepare": experiment.dataset,
         "extract": experiment.features,
         "embed": experiment.words,
     }
-    local = {stage: _local_files(settings) for stage, settings in entries.items()}
     for stage, settings in entries.items():
-        weights = [hash_file(path) for path in local[stage]]
+        weights = [hash_file(path) for path in _local_files(settings)]
         write_json(
             out / f"{stage}.json", {"code": fingerprint(f"stages/{stage}.py", settings.source), "weights": weights}
         )
@@ -29,7 +28,6 @@ def write_fingerprints(experiment: Experiment, out: Path, watched: Path) -> None
         for stage in ("train", "evaluate"):
             code = fingerprint(f"stages/{stage}.py", model.source, model.task_source)
             write_json(out / stage / f"{key}.json", {"code": code})
-    _watch([path for paths in local.values() for path in paths], watched)
 
 
 def _local_files(settings: Entry) -> list[Path]:
@@ -40,13 +38,3 @@ def _local_files(settings: Entry) -> list[Path]:
         elif path.is_file():
             files.append(path)
     return files
-
-
-def _watch(files: list[Path], folder: Path) -> None:
-    """A dependency can't be conditional, so the check stage depends on a folder of links to whatever is local."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for link in folder.iterdir():
-        if link.is_symlink():
-            link.unlink()
-    for number, file in enumerate(files):
-        (folder / f"{number}-{file.name}").symlink_to(file.resolve())

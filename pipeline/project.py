@@ -23,7 +23,7 @@ PROJECT_FILES = [
     ".dvcignore",
     ".gitignore",
     "data/dvc.yaml",
-    "data/watched/.gitignore",
+    "weights/.gitignore",
     "dvc.yaml",
     "params.yaml",
 ]

@@ -8,8 +8,8 @@ from lat.pipeline.params import read_params
 from lat.stages.command import run_stage
 
 
-def check(watched: Path, out: Path) -> None:
-    write_fingerprints(check_params(read_params()), out, watched)
+def check(out: Path) -> None:
+    write_fingerprints(check_params(read_params()), out)
 
 
 if __name__ == "__main__":

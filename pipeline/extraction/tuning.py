@@ -1,7 +1,7 @@
 """Making a convolutional network fast for inference without changing what it computes, beyond rounding."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from itertools import pairwise
 from typing import Any
 
 import torch
@@ -27,7 +27,7 @@ def tune(network: nn.Module, probe: Callable[[], Any], dtype: torch.dtype, exact
     `probe` runs the network once, on any input.
     """
     fold_norms(network, probe)
-    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.to(memory_format=torch.channels_last)
     if dtype == torch.float32:
         return
     # Rounding the pixels costs more accuracy than rounding any later layer, and the stem is little of the work.
@@ -54,52 +54,44 @@ def _run_in(module: nn.Module, dtype: torch.dtype, gives: torch.dtype) -> None:
         with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
             return cast(forward(*args, **kwargs), gives)
 
-    module.forward = cast_forward  # type: ignore[method-assign]
+    module.forward = cast_forward
 
 
 def fold_norms(network: nn.Module, probe: Callable[[], Any]) -> None:
-    """Merges each batch norm into the convolution before it, where `probe` shows that nothing else reads that."""
-    pairs: list[tuple[nn.Module, nn.Conv2d, str, Any]] = [
-        (parent, conv, name, norm)
-        for parent in network.modules()
-        for (_, conv), (name, norm) in pairwise(parent.named_children())
-        if type(conv) is nn.Conv2d and getattr(norm, "running_var", None) is not None
-    ]
+    """Merges each batch norm into the convolution that feeds it, where `probe` shows that nothing else reads that."""
     with torch.no_grad():
-        with _Wiring({conv: norm for _, conv, _, norm in pairs}) as wiring:
+        with _Wiring(network) as wiring:
             probe()
-        for parent, conv, name, norm in pairs:
-            if wiring.exclusive(conv):
+        for name, norm in list(network.named_modules()):
+            if conv := wiring.only_feeder(norm):
                 eps = getattr(norm, "eps", FROZEN_NORM_EPS)
                 conv.weight, conv.bias = fuse_conv_bn_weights(
                     conv.weight, conv.bias, norm.running_mean, norm.running_var, eps, norm.weight, norm.bias
                 )
-                setattr(parent, name, nn.Sequential(*norm.children()))  # timm's norms hold their activation
+                network.set_submodule(name, nn.Sequential(*norm.children()))  # timm's norms hold their activation
 
 
 class _Wiring(TorchFunctionMode):
-    """Watches one run for convolutions that feed their norm and nothing else, and whose norm has no other input."""
+    """Watches one run, to learn what reads each convolution's output and what feeds each norm."""
 
-    def __init__(self, norms: dict[nn.Conv2d, nn.Module]) -> None:
+    def __init__(self, network: nn.Module) -> None:
         super().__init__()
-        self._norms = norms
-        self._outputs: dict[int, tuple[nn.Conv2d, torch.Tensor]] = {}  # holding a tensor keeps its id unique
-        self._inside: nn.Conv2d | None = None
-        self._fed: set[nn.Conv2d] = set()
-        self._shared: set[nn.Conv2d] = set()
-
-    def exclusive(self, conv: nn.Conv2d) -> bool:
-        return conv in self._fed and conv not in self._shared
-
-    def __enter__(self) -> "_Wiring":
+        self._outputs: dict[int, tuple[nn.Module, torch.Tensor]] = {}  # holding a tensor keeps its id unique
+        self._readers: dict[Any, set[nn.Module | None]] = defaultdict(set)  # None: anything but a norm
+        self._feeders: dict[nn.Module, set[nn.Module | None]] = defaultdict(set)  # None: anything but a convolution
+        self._norm: nn.Module | None = None
         self._hooks = []
-        for conv, norm in self._norms.items():
-            self._hooks += [
-                conv.register_forward_hook(lambda conv, _, out: self._outputs.update({id(out): (conv, out)})),
-                norm.register_forward_pre_hook(lambda _, inputs, conv=conv: self._enter_norm(conv, inputs[0])),
-                norm.register_forward_hook(lambda *_: setattr(self, "_inside", None)),
-            ]
-        return super().__enter__()
+        for module in network.modules():
+            if type(module) is nn.Conv2d:  # a subclass may standardise its weights, which would undo a fold
+                self._hooks.append(module.register_forward_hook(self._after_convolution))
+            elif getattr(module, "running_var", None) is not None:
+                self._hooks.append(module.register_forward_pre_hook(self._before_norm))
+                self._hooks.append(module.register_forward_hook(lambda *_: setattr(self, "_norm", None)))
+
+    def only_feeder(self, norm: nn.Module) -> Any:
+        """The convolution that alone feeds `norm`, if nothing else reads it."""
+        feeders = list(self._feeders[norm])
+        return feeders[0] if len(feeders) == 1 and self._readers[feeders[0]] == {norm} else None
 
     def __exit__(self, *error: Any) -> None:
         for hook in self._hooks:
@@ -108,13 +100,15 @@ class _Wiring(TorchFunctionMode):
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         for value in tree_leaves((args, kwargs)):
-            if (maker := self._maker(value)) not in (None, self._inside):
-                self._shared.add(maker)
+            self._readers[self._maker(value)].add(self._norm)
         return function(*args, **(kwargs or {}))
 
-    def _maker(self, value: Any) -> Any:
-        return self._outputs.get(id(value), (None,))[0]
+    def _maker(self, value: Any) -> nn.Module | None:
+        return self._outputs[id(value)][0] if id(value) in self._outputs else None
 
-    def _enter_norm(self, conv: nn.Conv2d, value: torch.Tensor) -> None:
-        self._inside = conv
-        (self._fed if self._maker(value) is conv else self._shared).add(conv)
+    def _after_convolution(self, conv: nn.Module, _inputs: Any, output: torch.Tensor) -> None:
+        self._outputs[id(output)] = conv, output
+
+    def _before_norm(self, norm: nn.Module, inputs: Any) -> None:
+        self._norm = norm
+        self._feeders[norm].add(self._maker(inputs[0]))

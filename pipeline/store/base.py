@@ -66,7 +66,12 @@ def write_store(path: Path, kind: str, arrays: Mapping[str, Rows], provenance: d
                 array[start : start + step] = source[start : min(start + step, total)]
         contents = ((name, _map(folder / name)) for name in list_files(folder) if name != METADATA)
         files = {name: [len(data), _checksum(data)] for name, data in contents}
-        record = {"format": f"lat-{kind}", "format_version": FORMAT_VERSION, "provenance": provenance, "files": files}
+        record: dict[str, Any] = {
+            "format": f"lat-{kind}",
+            "format_version": FORMAT_VERSION,
+            "provenance": provenance,
+            "files": files,
+        }
         group.attrs.put({**record, "digest": hash_json(record)})
 
 

@@ -56,6 +56,7 @@ def train(settings: ModelSettings, loader: Loader, seed: int, out: Path) -> nn.M
                 live.log_metric(name, value)
             say(f"Epoch {epoch}: " + ", ".join(f"{name} {value:.3f}" for name, value in logged.items()))
 
+    Path(live.metrics_file).unlink()  # the last epoch's scores, which are not the kept one's
     model.load_state_dict(best_state)
     facts = {"seed": seed, "epoch": best_epoch, "examples": len(training), "generated": loader.generated}
     save_checkpoint(out / "checkpoint", model, settings, loader, facts)

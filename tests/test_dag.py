@@ -1,0 +1,132 @@
+"""The DAG under real DVC, on a small folder of VQA files with stand-in networks."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+import standins
+from dag import Project
+
+TRAINING = ["train@count_lat", "evaluate@count_lat", "report"]
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory, weights):
+    top = Project(tmp_path_factory.mktemp("dag"))
+    standins.write_vqa_folder(top.path / "my data")
+    shutil.copytree(weights, top.path / "weights")
+    top.run("lat", "init", "project", "--data", "my data")
+    project = Project(top.path / "project")
+    project.set(
+        {
+            "detectors.detr.weights": str(top.path / "weights/detr"),
+            "detectors.detr.backbone": str(top.path / "weights/backbone"),
+            "detectors.detr.min_regions": 2,
+            "detectors.detr_36.weights": str(top.path / "weights/detr"),
+            "embeddings.minilm.weights": str(top.path / "weights/bert"),
+            "embeddings.bert.weights": str(top.path / "weights/bert"),
+            "train": ["count_lat", "count_question"],
+            **{f"models.{name}.{key}": 2 for name in ("count_lat", "count_question") for key in ("epochs", "width")},
+        }
+    )
+    project.first_run = project.stages_run()
+    project.commit()
+    return project
+
+
+@pytest.fixture
+def project(built):
+    yield built
+    built.run("git", "reset", "--hard")
+    built.run("dvc", "checkout", "--force")
+
+
+def test_first_run_goes_end_to_end_and_the_second_runs_nothing(project):
+    assert project.first_run[:4] == ["fetch@my_data", "prepare", "extract", "embed"]
+    metrics = json.loads((project.path / "results/count_lat/metrics.json").read_text())
+    assert {split: list(scores) for split, scores in metrics.items()} == {
+        s: ["rmse", "accuracy"] for s in ("val", "test")
+    }
+    assert "count_question" in (project.path / "report/scores.md").read_text()
+    assert "Running stage" not in project.run("dvc", "repro")
+    assert "val/rmse" in project.run("dvc", "plots", "show", "--json")
+
+
+def test_a_store_is_on_disk_once(project):
+    chunk = project.path / "data/regions.zarr/V/c/0/0"
+    for place in (project.path / ".dvc/cache", Path(os.environ["LAT_CACHE"])):
+        assert any(file.samefile(chunk) for file in place.rglob("*"))
+
+
+def test_a_new_rate_reruns_that_model_alone(project):
+    project.set({"models.count_lat.lr": 0.1})
+    assert project.stages_run() == TRAINING
+
+
+def test_editing_a_model_reruns_that_model_alone(project):
+    source = project.path / "models/count_lat.py"
+    source.write_text(source.read_text().replace("torch.tanh", "torch.sin"))
+    assert project.stages_run() == TRAINING
+
+
+def test_new_words_rerun_no_detector_and_a_dropped_model_leaves_the_report(project):
+    project.set(
+        {"words": "bert", "embeddings.bert.weights": str(project.path / "weights/other"), "train": ["count_lat"]}
+    )
+    standins.save_bert(project.path / "weights/other", seed=1)
+    assert project.stages_run() == ["embed", *TRAINING]
+    assert "count_question" not in (project.path / "report/scores.md").read_text()
+
+    standins.save_bert(project.path / "weights/other", seed=2)  # the same path, with other weights
+    assert project.stages_run() == ["embed", *TRAINING]
+    shutil.rmtree(project.path / "weights/other")
+    project.run("git", "checkout", "params.yaml")
+    assert not {"extract", "embed"} & set(project.stages_run())
+
+
+def test_a_typo_is_refused_before_any_work(project):
+    for change in ("features=dert", "dataset=deom", "train=[count]"):
+        output = project.run("dvc", "exp", "run", "-S", change, fails=True)
+        assert "Valid choices" in output
+        assert output.count("Running stage") <= 1
+        project.run("git", "checkout", "params.yaml")
+
+
+def test_switching_detectors_and_back_extracts_nothing_twice(project):
+    assert "extract" in project.stages_run("exp", "run", "-n", "there", "-S", "features=detr_36")
+    back = project.stages_run("exp", "run", "-n", "back", "-S", "features=detr")
+    assert not {"extract", "embed", "train@count_lat"} & set(back)
+    table = project.run("dvc", "exp", "show", "--csv")
+    assert all(word in table for word in ("there", "back", "detr_36", "test.rmse"))
+    assert "0 to extract" in project.run("dvc", "repro", "--force", "--single-item", "extract")
+
+
+def test_a_queued_experiment_runs_the_code_that_it_was_queued_with(project):
+    source = project.path / "models/count_question.py"
+    original = source.read_text()
+    source.write_text(original.replace(".squeeze(-1)", ".squeeze(-1) + 1000"))
+    project.run("dvc", "exp", "run", "--queue", "-n", "queued")
+    source.write_text(original + "\nraise SystemExit('the live code ran')\n")
+    assert "Running stage 'extract'" not in project.run("dvc", "exp", "run", "--run-all")
+    project.run("git", "checkout", "models")
+    project.run("dvc", "exp", "apply", "queued")
+    assert json.loads((project.path / "results/count_question/metrics.json").read_text())["test"]["rmse"] > 900
+
+
+def test_a_clone_pulls_and_has_nothing_to_compute(project, tmp_path, pool):
+    project.run("dvc", "remote", "add", "--default", "local", tmp_path / "remote")
+    project.commit()
+    assert "warning" not in project.run("dvc", "push").lower()
+    project.run("git", "clone", ".", tmp_path / "clone")
+    clone = Project(tmp_path / "clone")
+    assert "warning" not in clone.run("dvc", "pull").lower()
+    assert json.loads(clone.run("lat", "inspect", "data/regions.zarr", "--json"))["images"] == 12
+    assert clone.stages_run() == ["fetch@my_data"]
+
+
+def test_init_never_touches_a_folder_in_use(project):
+    assert "not empty" in project.run("lat", "init", ".", fails=True)
+    assert "train_questions.json" in project.run("lat", "init", "../new", "--data", "models", fails=True)
+    assert not (project.path.parent / "new").exists()

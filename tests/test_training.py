@@ -1,0 +1,116 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from standins import CLASSES, random_regions
+
+from lat.pipeline.errors import LatError
+from lat.pipeline.store.regions import write_regions
+from lat.pipeline.store.words import write_words
+from lat.pipeline.tables import Tables
+from lat.pipeline.training.checkpoint import load_checkpoint
+from lat.pipeline.training.evaluation import evaluate
+from lat.pipeline.training.loader import Loader
+from lat.pipeline.training.settings import parse_model
+from lat.pipeline.training.trainer import train
+
+VALUES = {"source": "models/count_lat.py", "task": "counting", "lr": 0.02, "batch_size": 8, "epochs": 5, "width": 8}
+SETTINGS = parse_model("test", VALUES)
+VOCABULARY = ["a", "b", "c"]
+
+
+def make_inputs(folder, threshold=0.7, test_shift=0):
+    """Forty-one questions on twenty images, some of which have no region."""
+    random = np.random.default_rng(0)
+    regions = {f"{index}.jpg": random_regions(random, index % 5) for index in range(20)}
+    asked = [random.choice(VOCABULARY, random.integers(1, 5)).tolist() for _ in range(41)]
+    splits = ["train"] * 25 + ["val"] * 7 + [None] * 2 + ["test"] * 7
+    rows = [
+        {"source": "vqa", "question_id": index, "image": f"{index * 7 % 20}.jpg", "count_split": split}
+        | {"count": split and int(random.integers(4)) + test_shift * (split == "test")}
+        for index, split in enumerate(splits)
+    ]
+    images = dict.fromkeys(regions, "0" * 64)
+    provenance = {"classes": CLASSES, "weights_sha256": "0", "settings": {"threshold": threshold}}
+    Tables(folder, images, rows, []).write(folder / "tables")
+    write_regions(folder / "regions", images, list(regions.values()), provenance)
+    write_words(folder / "words", random.normal(size=(5, 4)), random.normal(size=(3, 4)), VOCABULARY, asked, provenance)
+    return Loader(folder / "tables", folder / "regions", folder / "words", SETTINGS.make_task()), regions, asked, rows
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    loader, _, _, rows = make_inputs(folder)
+    return folder, loader, rows, train(SETTINGS, loader, 0, folder)
+
+
+def test_a_shuffled_epoch_gives_each_example_once_with_its_own_inputs(tmp_path):
+    loader, regions, asked, rows = make_inputs(tmp_path)
+    seen = []
+    for picked, batch in loader.batches(loader.split("train"), 8, np.random.default_rng(1)):
+        seen += picked.tolist()
+        for k, index in enumerate(picked):
+            wanted, real = regions[rows[index]["image"]], batch.region_mask[k]
+            (x1, y1, x2, y2), (w, h) = wanted.boxes.T, wanted.size
+            boxes = [(x1 + x2) / 2 / w, (y1 + y2) / 2 / h, (y2 - y1) / h, (x2 - x1) / w, (x2 - x1) * (y2 - y1) / w / h]
+            words = loader.words.word_vectors[[VOCABULARY.index(word) for word in asked[index]]]
+            np.testing.assert_array_equal(batch.features[k, real].cpu(), wanted.features)
+            np.testing.assert_allclose(batch.boxes[k, real].cpu(), np.transpose(boxes), atol=1e-6)
+            np.testing.assert_array_equal(batch.labels[k, real].cpu(), loader.words.label_vectors[wanted.labels])
+            np.testing.assert_array_equal(batch.words[k, batch.word_mask[k]].cpu(), words)
+    assert seen != sorted(seen) == list(range(25))
+
+
+def test_the_best_val_epoch_is_kept_and_scored(run):
+    folder, loader, rows, _ = run
+    metrics = evaluate(load_checkpoint(folder / "checkpoint"), loader, folder)
+    curve = np.loadtxt(folder / "curves/plots/metrics/val/rmse.tsv", skiprows=1)
+    assert curve[:, 0].tolist() == [1, 2, 3, 4, 5]
+    assert metrics["val"]["rmse"] == pytest.approx(curve[:, 1].min(), abs=1e-4)
+
+    predictions = json.loads((folder / "predictions/test.json").read_text())
+    errors = [each["answer"] - rows[each["question_id"]]["count"] for each in predictions]
+    assert len(errors) == 7
+    wanted = {"rmse": (sum(error**2 for error in errors) / 7) ** 0.5, "accuracy": 100 * errors.count(0) / 7}
+    assert json.loads((folder / "metrics.json").read_text())["test"] == pytest.approx(wanted, abs=1e-4)
+
+
+def test_a_checkpoint_reloads_exactly_and_carries_its_vocabularies(run):
+    folder, _, _, model = run
+    reloaded = load_checkpoint(folder / "checkpoint")
+    torch.testing.assert_close(reloaded.model.state_dict(), model.state_dict(), rtol=0, atol=0, check_device=False)
+    assert json.loads((folder / "checkpoint/vocabulary.json").read_text()) == {"words": VOCABULARY, "classes": CLASSES}
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="only a CPU repeats to the bit")
+def test_weights_follow_the_seed_and_never_the_test_answers(run, tmp_path):
+    loader = make_inputs(tmp_path, test_shift=9)[0]
+    for seed in (0, 1):
+        train(SETTINGS, loader, seed, tmp_path / str(seed))
+    first, again, other = (
+        (folder / "checkpoint/model.safetensors").read_bytes() for folder in (run[0], tmp_path / "0", tmp_path / "1")
+    )
+    assert first == again != other
+
+
+def test_other_features_are_refused(run, tmp_path):
+    with pytest.raises(LatError, match="threshold differs"):
+        evaluate(load_checkpoint(run[0] / "checkpoint"), make_inputs(tmp_path, threshold=0.5)[0], tmp_path)
+
+
+def test_a_checkpoint_can_name_only_our_models(run, tmp_path):
+    copy = shutil.copytree(run[0] / "checkpoint", tmp_path / "checkpoint")
+    config = json.loads((copy / "config.json").read_text())
+    config["model"]["source"] = "models/../stages/cli.py"
+    (copy / "config.json").write_text(json.dumps(config))
+    with pytest.raises(LatError, match="Valid choices"):
+        load_checkpoint(copy)
+
+
+def test_divergence_stops_with_the_step(run, tmp_path):
+    with pytest.raises(LatError, match=r"step \d+ of epoch 1"):
+        train(parse_model("test", VALUES | {"lr": 1e30}), run[1], 0, tmp_path)
+    assert not (tmp_path / "checkpoint").exists()
