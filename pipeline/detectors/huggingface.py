@@ -43,8 +43,9 @@ class HuggingFaceDetector:
                 raise LatError(f"{settings.weights} has no feature map to pool. Set its backbone to a timm model.")
             body.backbone.register_forward_hook(self._keep_map)
         probe = self.prepare(Image.new("RGB", (160, 160)))[None].to(device)
-        # Boxes lose whole pixels if the decoder or the heads run in half precision, and those are little of the work.
-        tune(body, lambda: self.model(pixel_values=probe), dtype, [body.decoder] if hasattr(body, "decoder") else [])
+        # The backbone is most of the work, and half precision in the rest would double the error in the boxes.
+        exact = [part for name, part in body.named_children() if name != "backbone" and hasattr(body, "backbone")]
+        tune(body, lambda: self.model(pixel_values=probe), dtype, exact)
 
     def prepare(self, image: Image.Image) -> torch.Tensor:
         size = {key: value for key, value in dict(self.processor.size).items() if value}

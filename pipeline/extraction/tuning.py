@@ -36,15 +36,16 @@ def tune(network: nn.Module, probe: Callable[[], Any], dtype: torch.dtype, exact
     for module in network.modules():
         if isinstance(module, nn.Conv2d | nn.Linear) and module not in spared:
             module.to(dtype)  # once, or autocast would convert the weights on every call
+    device = next(network.parameters()).device
     for stem in stems:
-        _run_in(stem, torch.float32, gives=dtype)
+        _run_in(stem, device, torch.float32, gives=dtype)
     for part in exact:
-        _run_in(part, torch.float32, gives=torch.float32)
-    _run_in(network, dtype, gives=torch.float32)
+        _run_in(part, device, torch.float32, gives=torch.float32)
+    _run_in(network, device, dtype, gives=torch.float32)
 
 
-def _run_in(module: nn.Module, dtype: torch.dtype, gives: torch.dtype) -> None:
-    forward, device = module.forward, next(module.parameters()).device
+def _run_in(module: nn.Module, device: torch.device, dtype: torch.dtype, gives: torch.dtype) -> None:
+    forward = module.forward
 
     def cast(values: Any, to: torch.dtype) -> Any:
         return tree_map_only(torch.Tensor, lambda each: each.to(to) if each.is_floating_point() else each, values)
