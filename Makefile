@@ -21,5 +21,5 @@ lint: .venv/installed
 
 .venv/installed: pyproject.toml
 	test -x .venv/bin/python || $(PYTHON) -m venv .venv
-	.venv/bin/python -m pip install --quiet --editable ".[dev]"
+	.venv/bin/python -m pip install --quiet --editable ".[dev,yolo]"
 	touch $@

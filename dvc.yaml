@@ -19,7 +19,7 @@ stages:
 
   extract:
     cmd: python -m lat.stages.extract ${features} data/tables data/regions.zarr
-    deps: [data/fingerprints/extract.json, data/tables/images.parquet]
+    deps: [data/fingerprints/extract.json, data/tables/images.parquet, data/tables/box_files.json]
     params:
       - detectors.${features}
     outs: [data/regions.zarr]

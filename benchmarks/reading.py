@@ -10,8 +10,10 @@ from statistics import median
 import numpy as np
 
 from lat.pipeline.regions import Regions
-from lat.pipeline.store.regions import COLUMNS, RegionStore, write_regions
+from lat.pipeline.store.regions import RegionStore, write_regions
 from lat.stages.command import run_stage
+
+COLUMNS = {"V": "features", "B": "boxes", "label": "labels", "score": "scores"}
 
 
 def rate(read: Callable[[np.ndarray], object], images: int, batch_size: int, epochs: int = 3) -> float:
@@ -42,9 +44,7 @@ def reading(images: int = 2000, regions: int = 36, width: int = 2048, batch_size
         folder = Path(scratch)
         write_regions(folder / "store", {str(number): "0" * 64 for number in range(images)}, made, {"classes": []})
         for number, each in enumerate(made):
-            np.savez_compressed(
-                folder / str(number), **{key: getattr(each, name) for key, (name, _) in COLUMNS.items()}
-            )
+            np.savez_compressed(folder / str(number), **{key: getattr(each, name) for key, name in COLUMNS.items()})
         store = RegionStore(folder / "store")
 
         def from_store(rows: np.ndarray) -> list[np.ndarray]:

@@ -15,7 +15,9 @@ class Batch:
     features: Tensor  # (N, R, C): V
     boxes: Tensor  # (N, R, 5): B, as centre x, centre y, height, width and area, in fractions of the image
     labels: Tensor  # (N, R, D): L
+    label_ids: Tensor  # (N, R)
     scores: Tensor  # (N, R)
     region_mask: Tensor  # (N, R)
     words: Tensor  # (N, T, D): Q
+    word_ids: Tensor  # (N, T)
     word_mask: Tensor  # (N, T)

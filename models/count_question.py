@@ -11,6 +11,8 @@ __all__ = ["CountQuestion"]
 class CountQuestion(nn.Module):
     """`count_lat`'s question encoder, then a linear regression. Gives (N,) counts, not yet rounded."""
 
+    uses_labels = False  # so it also trains on features that have none
+
     def __init__(self, feature_width: int, word_width: int, *, width: int = 512) -> None:
         super().__init__()
         self.question = BiLSTM(word_width, width)

@@ -9,10 +9,9 @@ from pydantic import Field
 
 from lat.pipeline.cluster import ClusterSettings
 from lat.pipeline.datasets.base import DatasetSettings
-from lat.pipeline.detectors.base import DetectorSettings
 from lat.pipeline.errors import LatError
 from lat.pipeline.params import FOLDERS, entry, parse_entry
-from lat.pipeline.settings import Strict
+from lat.pipeline.settings import Entry, Strict
 from lat.pipeline.training.settings import ModelSettings, parse_model
 from lat.pipeline.words.base import WordSettings
 
@@ -38,7 +37,7 @@ class Experiment:
     """The selected entries."""
 
     dataset: DatasetSettings
-    features: DetectorSettings
+    features: Entry
     words: WordSettings
     models: dict[str, ModelSettings]
 
@@ -65,6 +64,11 @@ def check_params(params: dict[str, Any]) -> Experiment:
         except (ValueError, RuntimeError) as error:
             raise LatError(f"models.{key}: {error}.") from None
     selected = {setting: parsed[section][params[setting]] for setting, section in SELECTORS.items()}
+    for setting, settings in selected.items():
+        try:
+            settings.require()
+        except LatError as error:
+            raise LatError(f"{setting} is {params[setting]}. {error}") from None
     if not Path(path := selected["dataset"].path).exists():
         raise LatError(f"datasets.{params['dataset']}.path is {path}, which does not exist.")
     return Experiment(**selected, models={key: models[key] for key in params["train"]})

@@ -11,11 +11,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from platformdirs import user_cache_path
 from ruamel.yaml import YAML, AliasEvent, YAMLError
 
 from lat.pipeline.errors import LatError
 
 STAGING_PREFIX = ".writing-"
+LARGE_BYTES = 2**29
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("LAT_CACHE") or user_cache_path("lat")).expanduser().resolve()
 
 
 def list_files(folder: Path) -> list[str]:
@@ -40,6 +46,20 @@ def list_files(folder: Path) -> list[str]:
 def hash_file(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def hash_remembered(paths: Sequence[Path]) -> list[str]:
+    """Each file's hash. Those of a large set are kept while no file is touched, so gigabytes are not read every run."""
+    stats = [path.stat() for path in paths]
+    if sum(stat.st_size for stat in stats) < LARGE_BYTES:
+        return list(map(hash_file, paths))
+    identity = [(stat.st_dev, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats]
+    note = cache_folder() / "hashes" / hash_json(identity)
+    if not note.is_file() or len(known := note.read_text().split("\n")[:-1]) != len(paths):
+        known = list(map(hash_file, paths))
+        note.parent.mkdir(parents=True, exist_ok=True)
+        note.write_text("".join(f"{each}\n" for each in known))
+    return known
 
 
 def hash_files(folder: Path, names: Sequence[str]) -> dict[str, str]:

@@ -6,7 +6,7 @@ Each stage depends on one small file of hashes. It changes exactly when one of t
 from pathlib import Path
 
 from lat.pipeline.experiment import Experiment
-from lat.pipeline.files import hash_file, list_files, write_json
+from lat.pipeline.files import hash_json, hash_remembered, list_files, write_json
 from lat.pipeline.settings import Entry
 from lat.pipeline.sources import fingerprint
 
@@ -18,7 +18,7 @@ def write_fingerprints(experiment: Experiment, out: Path) -> None:
         "embed": experiment.words,
     }
     for stage, settings in entries.items():
-        weights = [hash_file(path) for path in _local_files(settings)]
+        weights = hash_json(hash_remembered(_local_files(settings)))
         write_json(
             out / f"{stage}.json", {"code": fingerprint(f"stages/{stage}.py", settings.source), "weights": weights}
         )
@@ -31,8 +31,11 @@ def write_fingerprints(experiment: Experiment, out: Path) -> None:
 
 
 def _local_files(settings: Entry) -> list[Path]:
+    """The files that the entry's settings name. A data set's have a stage of their own."""
+    values = settings.model_dump(exclude={"source", "path"}).values()
+    names = [name for value in values for name in (value if isinstance(value, list) else [value])]
     files = []
-    for path in (Path(name).expanduser() for name in settings.local_weights()):
+    for path in (Path(name).expanduser() for name in names if isinstance(name, str) and name):
         if path.is_dir():
             files += [path / name for name in list_files(path)]
         elif path.is_file():

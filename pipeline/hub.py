@@ -20,19 +20,19 @@ class Weights:
     sha256: str
 
 
-def fetch_weights(name: str) -> Weights:
+def fetch_weights(name: str, setting: str = "weights") -> Weights:
     """`name` is a folder, `owner/model` or `owner/model@revision`."""
     local = Path(name).expanduser()
     for pattern in FORMATS:
         patterns = [*DESCRIPTIONS, pattern]
-        folder = local.resolve() if local.is_dir() else _download(name, patterns)
+        folder = local.resolve() if local.is_dir() else _download(name, patterns, setting)
         if any(folder.glob(pattern)) and (folder / "config.json").is_file():
             names = sorted(path.name for each in patterns for path in folder.glob(each))
             return Weights(folder, hash_json(hash_files(folder, names)))
     raise LatError(f"{name} is not a saved model: it needs config.json and {' or '.join(FORMATS)}.")
 
 
-def _download(name: str, patterns: list[str]) -> Path:
+def _download(name: str, patterns: list[str], setting: str) -> Path:
     from huggingface_hub import constants, snapshot_download
     from huggingface_hub.utils import disable_progress_bars
 
@@ -47,13 +47,16 @@ def _download(name: str, patterns: list[str]) -> Path:
         raise LatError(
             f"{name} is not a folder, and {constants.ENDPOINT}/{repository} did not download: "
             f"{str(error).strip().splitlines()[0]}\n"
-            "Check the name, or give the path of a local copy in its place in params.yaml."
+            f"Check the name, or give the path of a local copy as `{setting}` in params.yaml."
         ) from None
     return Path(folder)
 
 
-def load_pretrained(auto_class: Any, weights: Weights, spare: tuple[str, ...] = ()) -> Any:
-    """A float32 transformers model with no weight left random, except in the `spare` parts that won't be used."""
+def load_pretrained(auto_class: Any, weights: Weights, spare: tuple[str, ...] | None = None) -> Any:
+    """A float32 transformers model with no weight left random, except in the `spare` parts that won't be used.
+
+    With no `spare`, extra weights are refused too. A text encoder's checkpoint has them by right: its training head.
+    """
     from transformers.utils import logging
 
     logging.set_verbosity_error()
@@ -65,6 +68,9 @@ def load_pretrained(auto_class: Any, weights: Weights, spare: tuple[str, ...] = 
     except Exception as error:  # as above
         reason = str(error).strip().splitlines()[0]
         raise LatError(f"{weights.path} does not load as {auto_class.__name__}: {reason}") from None
-    if missing := sorted(key for key in report["missing_keys"] if not key.startswith(spare)):
+    if missing := sorted(key for key in report["missing_keys"] if not key.startswith(spare or ())):
         raise LatError(f"{weights.path} lacks weights that {type(model).__name__} needs: {some(missing)}.")
+    extra = sorted(key for key in report["unexpected_keys"] if not key.endswith("num_batches_tracked"))
+    if extra and spare is None:
+        raise LatError(f"{weights.path} has weights that {type(model).__name__} has no place for: {some(extra)}.")
     return model.eval()

@@ -1,6 +1,7 @@
 """Finding and decoding image files."""
 
 import io
+import re
 import warnings
 from pathlib import Path
 
@@ -18,6 +19,16 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MA
 
 def is_image(name: str) -> bool:
     return name.lower().endswith(SUFFIXES)
+
+
+def is_box_file(name: str) -> bool:
+    """Whether it is named as COCO's or Visual Genome's annotations of boxes are."""
+    return bool(re.fullmatch(r"(.*/)?(instances[^/]*|objects)\.json", name.lower()))
+
+
+def channels_first(image: Image.Image) -> np.ndarray:
+    """A writable (3, height, width) view of an RGB image's pixels."""
+    return np.array(image).transpose(2, 0, 1)
 
 
 def open_image(source: Path | io.BytesIO) -> Image.Image:

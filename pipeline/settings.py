@@ -38,6 +38,5 @@ class Entry(Strict):
 
     source: str
 
-    def local_weights(self) -> list[str]:
-        """The settings' values that may be paths to weights on this machine."""
-        return []
+    def require(self) -> None:
+        """Refuses, before any long work, an entry that lacks a library or a file that only the user can supply."""

@@ -1,11 +1,13 @@
 """The tables that every data set becomes. Nothing after them knows a data set by name."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+
+from lat.pipeline.files import write_json
 
 SPLITS = ("train", "val", "test")
 MAX_COUNT = 20
@@ -41,6 +43,7 @@ class Tables:
     images: dict[str, str]  # name: content hash
     questions: list[Row]
     captions: list[Row]
+    box_files: dict[str, str] = field(default_factory=dict)  # path: content hash
     generated: bool = False  # made by us, so its scores compare with nothing
 
     def write(self, folder: Path) -> None:
@@ -49,6 +52,7 @@ class Tables:
         for name, rows in {"images": images, "questions": self.questions, "captions": self.captions}.items():
             schema = SCHEMAS[name].with_metadata({"generated": str(self.generated)})
             pq.write_table(pa.Table.from_pylist(rows, schema), folder / f"{name}.parquet", compression="zstd")
+        write_json(folder / "box_files.json", self.box_files)
         # Apart from the tables, so that moving the images re-runs no detector.
         (folder / "image_folder.txt").write_text(str(self.image_folder), encoding="utf-8")
 

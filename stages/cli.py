@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from lat.pipeline.errors import LatError
 from lat.stages.command import new_app, run_app
 
 app = new_app(no_args_is_help=True, help="Region features, word vectors and models for vision-language research.")
@@ -44,9 +45,29 @@ def extract(
     settings = parse_entry("detectors", key, values)
     cluster = ClusterSettings.parse({"workers": workers} if workers else params.get("cluster", {}), "cluster")
 
+    from lat.pipeline.detectors.base import DetectorSettings
     from lat.pipeline.extraction import job
 
+    if not isinstance(settings, DetectorSettings):
+        raise LatError(f"{key} is not a detector. Use `lat import` for features that you already hold.")
     job.extract(images, job.find_images(images), settings, cluster, out)
+
+
+@app.command("import")
+def import_(
+    files: Annotated[list[str], typer.Argument(help="Bottom-up or LXMERT TSV, or .npz: files, zips or folders.")],
+    out: Annotated[Path, typer.Option(help="The store to write.")],
+    classes: Annotated[str | None, typer.Option(help="A file of class names, or `genome`.")] = None,
+    attributes: Annotated[str | None, typer.Option(help="A file of attribute names, or `genome`.")] = None,
+    classifier: Annotated[str | None, typer.Option(help="The detector's checkpoint, to recover labels.")] = None,
+    background: Annotated[str, typer.Option(help="The classifier's background class: first or last.")] = "last",
+) -> None:
+    """Build a region store from features that you already hold."""
+    from lat.pipeline.imports.job import ImportSettings, import_features
+
+    names = {"classes": classes, "attributes": attributes, "classifier": classifier, "background": background}
+    values = {"source": "pipeline/detectors/imported.py", "files": files} | names
+    import_features(ImportSettings.parse(values, ""), out)
 
 
 @app.command()
@@ -68,7 +89,8 @@ def cache(
     """Show the size of the pool of finished extraction."""
     from rich.filesize import decimal
 
-    from lat.pipeline.extraction.pool import cache_folder, pools
+    from lat.pipeline.extraction.pool import pools
+    from lat.pipeline.files import cache_folder
 
     if prune:
         for pool in pools():

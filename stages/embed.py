@@ -13,7 +13,8 @@ from lat.stages.command import run_stage
 def embed(words: str, tables: Path, regions: Path, out: Path) -> None:
     cluster = ClusterSettings.parse(read_params()["cluster"], "cluster")
     questions = read_table(tables, "questions", ["question"])["question"].to_pylist()
-    job.embed(questions, RegionStore(regions).classes, read_entry("embeddings", words), cluster, out)
+    store = RegionStore(regions)
+    job.embed(questions, store.classes, store.attributes, read_entry("embeddings", words), cluster, out)
 
 
 if __name__ == "__main__":

@@ -3,15 +3,21 @@
 from pathlib import Path
 
 from lat.pipeline.cluster import ClusterSettings
+from lat.pipeline.detectors.base import DetectorSettings
 from lat.pipeline.extraction import job
+from lat.pipeline.files import read_json
 from lat.pipeline.params import read_entry, read_params
 from lat.pipeline.tables import read_images
 from lat.stages.command import run_stage
 
 
 def extract(features: str, tables: Path, out: Path) -> None:
-    cluster = ClusterSettings.parse(read_params()["cluster"], "cluster")
-    job.extract(*read_images(tables), read_entry("detectors", features), cluster, out)
+    settings = read_entry("detectors", features)
+    if isinstance(settings, DetectorSettings):
+        settings = settings.with_annotations(list(read_json(tables / "box_files.json")))
+        job.extract(*read_images(tables), settings, ClusterSettings.parse(read_params()["cluster"], "cluster"), out)
+    else:  # features that were made elsewhere
+        settings.build(out)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,12 @@
 import os
+import shutil
+from functools import cache
 
 import pytest
 import standins
 from hypothesis import settings
+
+from lat.benchmarks import standins as real
 
 settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -29,6 +33,35 @@ def weights(tmp_path_factory):
     standins.save_backbone(folder / "backbone")
     standins.save_bert(folder / "bert")
     return folder
+
+
+@pytest.fixture(scope="session")
+def checkpoints(tmp_path_factory):
+    """Gives the settings under which a detector of params.yaml runs on a stand-in, written when first asked for."""
+    folder = tmp_path_factory.mktemp("checkpoints")
+
+    @cache
+    def settings_for(key):
+        few = {"threshold": 0.05, "max_regions": 4, "precision": "float32"}
+        if key == "yolo":
+            real.save_yolo(folder / "yolov3u.pt")
+            return few | {"weights": str(folder / "yolov3u.pt"), "side": 160}
+        if key == "centernet":
+            real.save_centernet(folder / "centernet.pkl")
+            return few | {"weights": str(folder / "centernet.pkl")}
+        if key == "genome36":
+            real.save_genome(folder)
+            files = {name: str(folder / f"{name}.txt") for name in ("classes", "attributes")}
+            return files | {"weights": str(folder / "genome.pkl"), "short_side": 96, "precision": "float32"}
+        classes = {"frcnn": 80, "frcnn_vg": 3000}[key]
+        config = standins.small_config(folder / f"{key}.yaml", "COCO-Detection/faster_rcnn_R_101_C4_3x", classes)
+        real.save_frcnn(folder / f"{key}.pkl", config)
+        (folder / f"{key}.txt").write_text("".join(f"thing {index}\n" for index in range(classes)))
+        names = {"classes": str(folder / f"{key}.txt")} if key == "frcnn_vg" else {}
+        return few | names | {"weights": str(folder / f"{key}.pkl"), "config": str(config)}
+
+    yield settings_for
+    shutil.rmtree(folder)  # over a gigabyte
 
 
 @pytest.fixture

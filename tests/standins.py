@@ -1,5 +1,6 @@
 """Tiny networks with random weights, in their libraries' own formats, and small inputs."""
 
+import base64
 import json
 
 import numpy as np
@@ -9,6 +10,7 @@ import torch
 import transformers
 from PIL import Image
 
+from lat.pipeline.detectors.detectron import config_path
 from lat.pipeline.regions import Regions
 
 CLASSES = ["person", "cat", "teddy bear", "television,tv", "cup"]
@@ -120,6 +122,14 @@ def save_bert(folder, seed=0):
     transformers.BertTokenizer(vocab=vocabulary).save_pretrained(folder)
 
 
+def small_config(path, name, classes=80):
+    """A config of detectron2's model zoo, on small images and few proposals."""
+    model = {"RPN": {"POST_NMS_TOPK_TEST": 30}, "ROI_HEADS": {"NUM_CLASSES": classes}}
+    sizes = {"MIN_SIZE_TEST": 128, "MAX_SIZE_TEST": 192}
+    path.write_text(json.dumps({"_BASE_": str(config_path(f"{name}.yaml")), "MODEL": model, "INPUT": sizes}))
+    return path
+
+
 def random_regions(random, count, width=6):
     corners = np.sort(random.uniform(0, 50, (count, 2, 2)), axis=1).reshape(count, 4)
     return Regions(
@@ -150,4 +160,31 @@ def write_vqa_folder(folder, per_split=4):
         (folder / f"v2_mscoco_{split}2014_annotations.json").write_text(json.dumps({"annotations": annotations}))
     lists = {"train": {"vqa": ids["train"], "visual_genome": []}, "dev": ids["val"], "test": ids["test"]}
     (folder / "question_ids.json").write_text(json.dumps(lists))
+    names = sorted(path.name for path in folder.rglob("*.jpg"))
+    write_coco(folder / "instances.json", dict.fromkeys(names, (96, 72)))
     return folder
+
+
+def write_coco(path, sizes):
+    """A cat, a larger cup and a crowd on each image."""
+    images = [
+        {"id": 7 * n, "file_name": name, "width": w, "height": h} for n, (name, (w, h)) in enumerate(sizes.items())
+    ]
+    boxes = [(17, [5.4, 6, 20, 30], 0), (47, [30, 10.2, 50, 40], 0), (17, [0, 0, 60, 60], 1)]
+    annotations = [
+        {"image_id": image["id"], "category_id": category, "bbox": box, "iscrowd": crowd}
+        for image in images
+        for category, box, crowd in boxes
+    ]
+    categories = [{"id": 47, "name": "cup"}, {"id": 17, "name": "cat"}]
+    path.write_text(json.dumps({"images": images, "annotations": annotations, "categories": categories}))
+
+
+def tsv_line(name, regions, lxmert=False):
+    def encode(array, dtype=np.float32):
+        return base64.b64encode(array.astype(dtype).tobytes()).decode()
+
+    (width, height), scores = regions.size, encode(regions.scores)
+    middle = [height, width, encode(regions.labels, np.int64), scores, encode(regions.labels % 2, np.int64), scores]
+    cells = [name, *(middle if lxmert else [width, height]), len(regions.boxes), encode(regions.boxes)]
+    return "\t".join(map(str, [*cells, encode(regions.features)])) + "\r\n"

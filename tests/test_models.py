@@ -24,9 +24,11 @@ def random_batch(regions, words):
         features=torch.randn(n, r, C),
         boxes=torch.rand(n, r, 5),
         labels=torch.randn(n, r, D),
+        label_ids=torch.zeros(n, r, dtype=torch.long),
         scores=torch.rand(n, r),
         region_mask=torch.arange(r) < torch.tensor(regions)[:, None],
         words=torch.randn(n, t, D),
+        word_ids=torch.zeros(n, t, dtype=torch.long),
         word_mask=torch.arange(t) < torch.tensor(words)[:, None],
     )
 

@@ -36,6 +36,9 @@ def test_the_defaults_are_the_contracts(params):
         ("detectors.detr.min_regions", 101, "above max_regions"),
         ("detectors.detr.source", "pipeline/files.py", "Valid choices:.*huggingface"),
         ("datasets.demo.path", "nowhere", "does not exist"),
+        ("features", "frcnn_vg", "features is frcnn_vg.*no public weights"),
+        ("features", "imported", "Set `files`"),
+        ("detectors.yolo.backbone", "detector", "no region features of its own"),
         ("cluster.workers", 0, r"cluster\.workers is 0"),
     ],
 )

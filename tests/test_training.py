@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -18,13 +19,13 @@ from lat.pipeline.training.trainer import train
 
 VALUES = {"source": "models/count_lat.py", "task": "counting", "lr": 0.02, "batch_size": 8, "epochs": 5, "width": 8}
 SETTINGS = parse_model("test", VALUES)
-VOCABULARY = ["a", "b", "c"]
+VOCABULARY = ["a", "bear", "cat", "cup", "person", "teddy", "television"]
 
 
-def make_inputs(folder, threshold=0.7, test_shift=0):
+def make_inputs(folder, threshold=0.7, test_shift=0, change=lambda regions: regions, **word_settings):
     """Forty-one questions on twenty images, some of which have no region."""
     random = np.random.default_rng(0)
-    regions = {f"{index}.jpg": random_regions(random, index % 5) for index in range(20)}
+    regions = {f"{index}.jpg": change(random_regions(random, index % 5)) for index in range(20)}
     asked = [random.choice(VOCABULARY, random.integers(1, 5)).tolist() for _ in range(41)]
     splits = ["train"] * 25 + ["val"] * 7 + [None] * 2 + ["test"] * 7
     rows = [
@@ -33,10 +34,16 @@ def make_inputs(folder, threshold=0.7, test_shift=0):
         for index, split in enumerate(splits)
     ]
     images = dict.fromkeys(regions, "0" * 64)
-    provenance = {"classes": CLASSES, "weights_sha256": "0", "settings": {"threshold": threshold}}
+    provenance = {"classes": [] if regions["1.jpg"].labels is None else CLASSES, "weights_sha256": "0"}
     Tables(folder, images, rows, []).write(folder / "tables")
-    write_regions(folder / "regions", images, list(regions.values()), provenance)
-    write_words(folder / "words", random.normal(size=(5, 4)), random.normal(size=(3, 4)), VOCABULARY, asked, provenance)
+    write_regions(
+        folder / "regions", images, list(regions.values()), provenance | {"settings": {"threshold": threshold}}
+    )
+    rows_of = {"L": len(provenance["classes"]), "Q": len(VOCABULARY)} | (
+        {"A": 2} if "attributes" in word_settings else {}
+    )
+    tables = {name: random.normal(size=(count, 4)) for name, count in rows_of.items()}
+    write_words(folder / "words", tables, VOCABULARY, asked, provenance | {"settings": word_settings})
     return Loader(folder / "tables", folder / "regions", folder / "words", SETTINGS.make_task()), regions, asked, rows
 
 
@@ -56,10 +63,10 @@ def test_a_shuffled_epoch_gives_each_example_once_with_its_own_inputs(tmp_path):
             wanted, real = regions[rows[index]["image"]], batch.region_mask[k]
             (x1, y1, x2, y2), (w, h) = wanted.boxes.T, wanted.size
             boxes = [(x1 + x2) / 2 / w, (y1 + y2) / 2 / h, (y2 - y1) / h, (x2 - x1) / w, (x2 - x1) * (y2 - y1) / w / h]
-            words = loader.words.word_vectors[[VOCABULARY.index(word) for word in asked[index]]]
+            words = loader.words.tables["Q"][[VOCABULARY.index(word) for word in asked[index]]]
             np.testing.assert_array_equal(batch.features[k, real].cpu(), wanted.features)
             np.testing.assert_allclose(batch.boxes[k, real].cpu(), np.transpose(boxes), atol=1e-6)
-            np.testing.assert_array_equal(batch.labels[k, real].cpu(), loader.words.label_vectors[wanted.labels])
+            np.testing.assert_array_equal(batch.labels[k, real].cpu(), loader.words.tables["L"][wanted.labels])
             np.testing.assert_array_equal(batch.words[k, batch.word_mask[k]].cpu(), words)
     assert seen != sorted(seen) == list(range(25))
 
@@ -114,3 +121,41 @@ def test_divergence_stops_with_the_step(run, tmp_path):
     with pytest.raises(LatError, match=r"step \d+ of epoch 1"):
         train(parse_model("test", VALUES | {"lr": 1e30}), run[1], 0, tmp_path)
     assert not (tmp_path / "checkpoint").exists()
+
+
+def test_a_label_with_its_attribute_is_the_mean_of_the_two(tmp_path):
+    loader, regions, _, rows = make_inputs(
+        tmp_path, change=lambda r: replace(r, attributes=r.labels % 2), attributes=True
+    )
+    _, batch = next(loader.batches(loader.split("train"), 2))
+    wanted, tables = regions[rows[1]["image"]], loader.words.tables
+    phrases = (tables["L"][wanted.labels] + tables["A"][wanted.attributes]) / 2
+    np.testing.assert_allclose(batch.labels[1, batch.region_mask[1]].cpu(), phrases)
+
+
+def test_regions_without_labels_train_only_models_without_l(tmp_path):
+    loader = make_inputs(tmp_path, change=lambda regions: replace(regions, labels=None, scores=None))[0]
+    with pytest.raises(LatError, match=r"needs L.*classifier"):
+        train(SETTINGS, loader, 0, tmp_path)
+    train(parse_model("test", VALUES | {"source": "models/count_question.py"}), loader, 0, tmp_path)
+    assert list(evaluate(load_checkpoint(tmp_path / "checkpoint"), loader, tmp_path)) == ["val", "test"]
+
+
+@pytest.mark.parametrize("learned", ["shared", "separate"])
+def test_one_hot_words_are_projected_by_matrices_that_are_learned(tmp_path, learned):
+    loader = make_inputs(tmp_path, learned=learned)[0]
+    train(SETTINGS, loader, 0, tmp_path)
+    network = load_checkpoint(tmp_path / "checkpoint").model.to(loader.device)
+    for_words = network.words.detach().cpu()
+    for_labels = for_words if learned == "shared" else network.label_words.detach().cpu()
+    assert not np.allclose(for_words, loader.words.tables["Q"])
+    assert torch.equal(for_words, for_labels) == (learned == "shared")
+
+    seen = []
+    network.model.register_forward_pre_hook(lambda _, inputs: seen.extend(inputs))
+    network(next(loader.batches(loader.split("train"), 25))[1])
+    (batch,), one_hot = seen, torch.eye(len(VOCABULARY))
+    phrases = [["person"], ["cat"], ["teddy", "bear"], ["television"], ["cup"]]
+    classes = torch.stack([one_hot[[VOCABULARY.index(word) for word in words]].mean(0) for words in phrases])
+    torch.testing.assert_close(batch.words.cpu(), one_hot[batch.word_ids.cpu()] @ for_words)
+    torch.testing.assert_close(batch.labels.cpu(), classes[batch.label_ids.cpu()] @ for_labels)

@@ -1,3 +1,6 @@
+import gzip
+import zipfile
+
 import numpy as np
 import pytest
 import torch
@@ -10,13 +13,14 @@ from lat.pipeline.params import parse_entry, read_params
 from lat.pipeline.sources import ROOT
 from lat.pipeline.store.words import WordStore
 from lat.pipeline.words import job
+from lat.pipeline.words.base import WordSettings
 from lat.pipeline.words.text import tokenize
 
 
-def embed(out, values, questions, classes=CLASSES):
-    job.embed(questions, classes, parse_entry("embeddings", "test", values), ClusterSettings(), out)
+def embed(out, values, questions, classes=CLASSES, attributes=()):
+    job.embed(questions, classes, attributes, parse_entry("embeddings", "test", values), ClusterSettings(), out)
     store = WordStore(out)
-    return store, dict(zip(store.vocabulary, store.word_vectors, strict=True))
+    return store, dict(zip(store.vocabulary, store.tables["Q"], strict=True))
 
 
 @pytest.fixture
@@ -39,7 +43,7 @@ def test_tokenize(text, words):
 def test_phrases_aliases_and_unknown_words(tmp_path, values):
     questions = ["How many cats are there?", "Zebra?"]
     store, vectors = embed(tmp_path / "w", values, questions, [*CLASSES, "zebra cup", ""])
-    labels = dict(zip(store.classes, store.label_vectors, strict=True))
+    labels = dict(zip(store.classes, store.tables["L"], strict=True))
     np.testing.assert_array_equal(labels["cat"], vectors["cat"])
     np.testing.assert_array_equal(labels["television,tv"], vectors["television"])
     np.testing.assert_allclose(labels["teddy bear"], (vectors["teddy"] + vectors["bear"]) / 2, atol=1e-6)
@@ -52,7 +56,7 @@ def test_phrases_aliases_and_unknown_words(tmp_path, values):
 
 
 def test_a_vector_is_the_centred_state_of_the_word_alone(tmp_path, values, monkeypatch):
-    monkeypatch.setattr(job, "WORDS_PER_TASK", 3)
+    monkeypatch.setattr(WordSettings, "words_per_task", 3)
     model, tokenizer = (auto.from_pretrained(values["weights"]) for auto in (AutoModel, AutoTokenizer))
 
     @torch.no_grad()
@@ -74,4 +78,61 @@ def test_real_vectors_put_words_near_their_labels(tmp_path):
     except LatError as error:
         pytest.skip(f"the weights can't be downloaded: {error}")
     store, vectors = embed(tmp_path / "w", values, list(wanted), list(wanted.values()))
-    assert {word: store.classes[np.argmax(store.label_vectors @ vectors[word])] for word in wanted} == wanted
+    assert {word: store.classes[np.argmax(store.tables["L"] @ vectors[word])] for word in wanted} == wanted
+
+
+GLOVE = (
+    'the 1 2 3\n. . . 9 9 9\ncat name@example.org 8 8 8\nCat 7 7 7\ncat -0.5 1e-3 4\nred 2 0 2\ncat 6 6 6\n" 5 5 5\n'
+)
+
+
+def as_zip(path, data):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("glove.6B.2d.txt", "the 0 0\ncat 0 1\n")
+        archive.writestr("glove.6B.3d.txt", data)
+
+
+def glove(path, **changes):
+    return {"source": "pipeline/words/glove.py", "weights": str(path), "width": 3} | changes
+
+
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("plain.txt", lambda path, data: path.write_bytes(data)),
+        ("windows.TXT", lambda path, data: path.write_bytes(b"\xef\xbb\xbf" + data.replace(b"\n", b" \r\n\r\n"))),
+        ("word2vec.txt", lambda path, data: path.write_bytes(b"8 3\n" + data)),
+        ("packed.txt.gz", lambda path, data: path.write_bytes(gzip.compress(data))),
+        ("glove.6B.zip", as_zip),
+    ],
+)
+def test_glove_gives_the_files_values(tmp_path, name, save):
+    save(tmp_path / name, GLOVE.encode())
+    settings = parse_entry("embeddings", "test", glove(tmp_path / name))
+    vectors = settings.load(settings.fetch(), "cpu").encode(["cat", "zebra", ". . .", "the", '"', "."])
+    wanted = [[-0.5, 1e-3, 4], [0, 0, 0], [9, 9, 9], [1, 2, 3], [5, 5, 5], [0, 0, 0]]
+    np.testing.assert_array_equal(vectors, np.float32(wanted))
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "message"),
+    [
+        ("g.txt", b"the 1 2\n", "2 numbers.*`width` is 3"),
+        ("g.txt", b"the 1 2 3\ncat 1 2\n", "line 2"),
+        ("g.txt", b"the 1 2 3\ncat 1 x 2\n", "line 2"),
+        ("g.txt", b"dog 1 2 3\n", "none of the words"),
+        ("g.gz", gzip.compress(GLOVE.encode())[:-12], "cut short"),
+    ],
+)
+def test_bad_glove_files_are_named(tmp_path, name, data, message):
+    (tmp_path / name).write_bytes(data)
+    with pytest.raises(LatError, match=f"{name}.*{message}"):
+        embed(tmp_path / "w", glove(tmp_path / name), ["the cat"])
+
+
+def test_attributes_get_a_table_and_need_regions_that_have_them(tmp_path):
+    (tmp_path / "g.txt").write_text(GLOVE)
+    values = glove(tmp_path / "g.txt", attributes=True)
+    assert embed(tmp_path / "w", values, ["the cat"], attributes=["red,crimson"])[0].tables["A"].tolist() == [[2, 0, 2]]
+    with pytest.raises(LatError, match="need attributes"):
+        embed(tmp_path / "w", values, ["the cat"])

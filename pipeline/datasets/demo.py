@@ -9,9 +9,9 @@ from typing import Any
 from pydantic import Field
 
 from lat.pipeline.datasets.base import DatasetSettings
-from lat.pipeline.datasets.demo_scenes import Scene, compose
+from lat.pipeline.datasets.demo_scenes import SIZE, Scene, compose
 from lat.pipeline.datasets.howmanyqa import NUMBER_WORDS
-from lat.pipeline.files import hash_files, read_yaml
+from lat.pipeline.files import hash_file, hash_files, read_yaml, write_json
 from lat.pipeline.tables import Row, Tables
 
 # By position, so that more scenes leave the earlier ones as they were.
@@ -29,16 +29,25 @@ class Settings(DatasetSettings):
         names = [f"scene_{number:05}.jpg" for number in range(self.scenes)]
         questions: list[Row] = []
         captions: list[Row] = []
+        kinds = list(script["cast"])
+        coco: dict[str, list[Row]] = {"images": [], "annotations": []}
+        coco["categories"] = [{"id": index, "name": kind} for index, kind in enumerate(kinds)]
         for number, name in enumerate(names):
             random = Random(f"{self.seed}/{number}")
             scene, split = compose(script, random), SPLIT_CYCLE[number % len(SPLIT_CYCLE)]
             scene.image.save(folder / name, quality=92)
+            coco["images"].append({"id": number, "file_name": name, "width": SIZE[0], "height": SIZE[1]})
+            for member, box in zip(scene.members, scene.boxes, strict=True):
+                coco["annotations"].append({"image_id": number, "category_id": kinds.index(member), "bbox": box})
             for row in _questions(scene, script, random):
                 row |= {"source": "demo", "question_id": len(questions), "image": name, "split": split}
                 row |= {"answers": [row["answer"]] * ANNOTATORS, "count_split": split if "count" in row else None}
                 questions.append(row)
             captions += [{"image": name, "caption": text, "split": split} for text in _captions(scene, script, random)]
-        return Tables(folder, hash_files(folder, names), questions, captions, generated=True)
+        write_json(boxes := out / "instances.json", coco)
+        return Tables(
+            folder, hash_files(folder, names), questions, captions, {str(boxes): hash_file(boxes)}, generated=True
+        )
 
 
 def _questions(scene: Scene, script: dict[str, Any], random: Random) -> Iterator[Row]:

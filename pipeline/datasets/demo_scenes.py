@@ -16,6 +16,7 @@ SIZE = CELL * COLUMNS, CELL * ROWS
 class Scene:
     image: Image.Image
     members: list[str]  # keys of the cast, one per cut-out
+    boxes: list[tuple[int, int, int, int]]  # x, y, width, height
     colour: str
 
 
@@ -31,6 +32,7 @@ def compose(script: dict[str, Any], random: Random) -> Scene:
     kinds = random.sample(list(script["cast"]), random.randint(1, 3))
     cells = random.sample(range(COLUMNS * ROWS), random.randint(1, COLUMNS * ROWS))
     members = [random.choice(kinds) for _ in cells]
+    boxes = []
     for cell, member in zip(cells, members, strict=True):
         file, cut = random.choice(script["cast"][member]["cuts"])
         side = random.randint(int(0.75 * CELL), CELL - 6)
@@ -40,7 +42,8 @@ def compose(script: dict[str, Any], random: Random) -> Scene:
             at * CELL + random.randint(2, CELL - 2 - used) for at, used in zip((column, row), piece.size, strict=True)
         )
         image.paste(ImageOps.mirror(piece) if random.random() < 0.5 else piece, (x, y))
-    return Scene(image, members, colour)
+        boxes.append((x, y, *piece.size))
+    return Scene(image, members, boxes, colour)
 
 
 @cache

@@ -13,7 +13,7 @@ from lat.pipeline.datasets.base import DatasetSettings
 from lat.pipeline.datasets.karpathy import read_karpathy
 from lat.pipeline.datasets.vqa import read_vqa
 from lat.pipeline.errors import LatError, some
-from lat.pipeline.images import is_image
+from lat.pipeline.images import is_box_file, is_image
 from lat.pipeline.tables import SPLITS, Row, Tables
 
 # The split is a word of the file's name, as in train_questions.json or v2_mscoco_val2014_annotations.json.
@@ -50,8 +50,7 @@ class Settings(DatasetSettings):
             elif questions or annotations or split != "test":
                 kind = "annotations" if questions else "questions"
                 raise LatError(f"{self.path} needs a VQA file for {split}, named like {split}_{kind}.json.")
-        if not (images := list(filter(is_image, files))):
-            raise LatError(f"{self.path} holds no images.")
+        images = list(filter(is_image, files))
         return Layout(images, vqa, one(r"question_ids\.json") or one(r"howmany-qa\.zip"), one(r"dataset_coco\.json"))
 
     def read(self, files: dict[str, str], out: Path) -> Tables:
@@ -64,10 +63,16 @@ class Settings(DatasetSettings):
             say('There is no HowMany-QA id file, so the counting questions are those that ask "how many".')
             howmanyqa.mark_by_wording(questions)
 
+        if not layout.images:
+            say("There are no images, so this data set works only with imported features.")
+            for row in (*questions, *captions):
+                row["image"] = str(row.pop("image_id"))
+            return Tables(Path(self.path), {}, questions, captions)
         top = posixpath.commonpath([posixpath.dirname(name) for name in layout.images])
         images = {name.removeprefix(f"{top}/"): files[name] for name in layout.images}
         self._name_images([*questions, *captions], images)
-        return Tables(Path(self.path, top), images, questions, captions)
+        boxes = {str(Path(self.path, name)): each for name, each in files.items() if is_box_file(name)}
+        return Tables(Path(self.path, top), images, questions, captions, boxes)
 
     def _counting_splits(self, path: Path) -> dict[tuple[str, int], str]:
         splits = howmanyqa.read_splits(path)

@@ -1,57 +1,89 @@
 """What every detector takes and gives."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any, Literal, Protocol, Self
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal, Self
 
 import torch
 from PIL import Image
 from pydantic import Field, model_validator
+from torch import Tensor
 
 from lat.pipeline.hub import Weights
 from lat.pipeline.settings import Entry
 
 OWN_FEATURES = "detector"
 
+Size = tuple[int, int]  # width, height
+Files = dict[str, Weights]  # by role: `weights`, `backbone`, `classes` and so on
+
 
 @dataclass(frozen=True)
 class Detections:
-    """One image's R selected regions, best first."""
+    """One image's R regions."""
 
-    boxes: torch.Tensor  # (R, 4) x1, y1, x2, y2 in the image's pixels, inside it
-    labels: torch.Tensor  # (R,)
-    scores: torch.Tensor  # (R,)
-    features: torch.Tensor | None = None  # (R, C), when V is the detector's own
+    boxes: Tensor  # (R, 4) x1, y1, x2, y2 in the image's pixels
+    labels: Tensor  # (R,)
+    scores: Tensor  # (R,)
+    features: Tensor | None = None  # (R, C), when V is the detector's own
+    attributes: Tensor | None = None  # (R,)
+
+    def __getitem__(self, rows: Tensor) -> "Detections":
+        return replace(self, **{name: value[rows] for name, value in vars(self).items() if value is not None})
 
 
-class Detector(Protocol):
+class Detector(ABC):
     classes: list[str]
+    attributes: list[str] | None = None
 
-    def prepare(self, image: Image.Image) -> torch.Tensor:
+    @abstractmethod
+    def prepare(self, image: Image.Image, name: str) -> Tensor:
         """The network's input for one RGB image. Runs in a decoding thread."""
 
-    def detect(self, inputs: torch.Tensor, sizes: list[tuple[int, int]]) -> list[Detections]:
-        """`inputs` stacks prepared images of one shape, never padded. `sizes` are their widths and heights."""
+    @abstractmethod
+    def detect(self, inputs: Tensor, sizes: list[Size]) -> list[Detections]:
+        """`inputs` stacks prepared images of one shape, never padded to a neighbour's."""
 
 
 class DetectorSettings(Entry, ABC):
-    """A detector's file subclasses this as `Settings`."""
+    """A detector's file subclasses this, or a class below, as `Settings`."""
 
-    weights: str = Field(min_length=1)
+    by_name: ClassVar[bool] = False  # whether regions depend on the file's name as well as its content
+    has_own_features: ClassVar[bool] = False
+
     backbone: str = Field(min_length=1)
-    threshold: float = Field(0.7, ge=0, le=1)
-    min_regions: int = Field(0, ge=0)
-    max_regions: int = Field(100, ge=1)
-    thumbnail_side: int = Field(320, ge=0)
-    max_enlarge: float = Field(1.875, ge=1)
     precision: Literal["auto", "float32"] = "auto"
 
     @abstractmethod
-    def fetch(self) -> Weights:
-        """Finds or downloads the detector's weights."""
+    def fetch(self) -> Files:
+        """Finds or downloads every file that decides the regions, but for the backbone of crops."""
 
     @abstractmethod
-    def load(self, weights: Weights, device: torch.device, dtype: torch.dtype) -> Detector: ...
+    def load(self, files: Files, device: torch.device, dtype: torch.dtype) -> Detector: ...
+
+    @model_validator(mode="after")
+    def _has_features(self) -> Self:
+        if self.backbone == OWN_FEATURES and not self.has_own_features:
+            raise ValueError("this detector has no region features of its own, so backbone must be a timm model")
+        return self
+
+    @property
+    def crops(self) -> bool:
+        """Whether V comes from the backbone on each box's crop."""
+        return self.backbone != OWN_FEATURES
+
+    def with_annotations(self, paths: list[str]) -> Self:
+        """These settings for a data set whose box annotations are in `paths`."""
+        return self
+
+
+class ScoredSettings(DetectorSettings):
+    """For a network that scores its boxes."""
+
+    weights: str = Field(min_length=1)
+    threshold: float = Field(0.7, ge=0, le=1)
+    min_regions: int = Field(0, ge=0)
+    max_regions: int = Field(100, ge=1)
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -59,15 +91,32 @@ class DetectorSettings(Entry, ABC):
             raise ValueError(f"min_regions ({self.min_regions}) is above max_regions ({self.max_regions})")
         return self
 
-    def local_weights(self) -> list[str]:
-        return [self.weights] if self.backbone == OWN_FEATURES else [self.weights, self.backbone]
+    @property
+    def floor(self) -> float:
+        """The score under which a library may drop candidates early, since `select` would."""
+        return min(self.threshold, 1e-4) if self.min_regions else self.threshold
 
-    def short_side_for(self, size: tuple[int, int], published: int) -> int:
-        """Enlarging a thumbnail to the published size costs as much as a photograph and adds no detail."""
-        return published if max(size) > self.thumbnail_side else min(published, round(min(size) * self.max_enlarge))
+    def select(self, candidates: Detections, size: Size) -> Detections:
+        """Those at or over the threshold, topped up or cut to the range: best first, and inside the image."""
+        count = min(max(int((candidates.scores >= self.threshold).sum()), self.min_regions), self.max_regions)
+        kept = candidates[candidates.scores.argsort(descending=True, stable=True)[:count]]
+        kept.boxes.clamp_(min=0).clamp_(max=kept.boxes.new_tensor(size * 2))
+        return kept
 
-    def select(self, boxes: Any, labels: Any, scores: Any, size: tuple[int, int]) -> Detections:
-        """The candidates at or over the threshold, topped up or cut to the range, best first."""
-        count = min(max(int((scores >= self.threshold).sum()), self.min_regions), self.max_regions)
-        keep = scores.argsort(descending=True, stable=True)[:count]
-        return Detections(boxes[keep].clamp(min=0).minimum(boxes.new_tensor(size * 2)), labels[keep], scores[keep])
+
+class ShortSideSettings(ScoredSettings):
+    """For a network that scales each image's short side to a set length."""
+
+    has_own_features = True
+
+    short_side: int | None = Field(None, ge=32)
+    thumbnail_side: int = Field(320, ge=0)
+    max_enlarge: float = Field(1.875, ge=1)
+
+    def sides(self, size: Size, short: int, long: int) -> tuple[int, int]:
+        """The short side to scale to and the limit on the long one, given the published pair."""
+        wanted = self.short_side or short
+        limit = round(long * wanted / short)
+        if max(size) <= self.thumbnail_side:  # at full size it would cost as much as a photograph, with no more detail
+            wanted = min(wanted, max(32, round(min(size) * self.max_enlarge)))
+        return wanted, limit

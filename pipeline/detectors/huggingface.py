@@ -5,27 +5,24 @@ from typing import Any
 
 import torch
 from PIL import Image
-from pydantic import Field
 from torch.utils._pytree import tree_leaves
 
-from lat.pipeline.detectors.base import OWN_FEATURES, Detections, DetectorSettings
+from lat.pipeline.detectors.base import Detections, Detector, Files, ShortSideSettings, Size
 from lat.pipeline.errors import LatError
 from lat.pipeline.extraction.tuning import tune
 from lat.pipeline.extraction.visual import pool_boxes
 from lat.pipeline.hub import Weights, fetch_weights, load_pretrained
 
 
-class Settings(DetectorSettings):
-    short_side: int | None = Field(None, ge=32)
+class Settings(ShortSideSettings):
+    def fetch(self) -> Files:
+        return {"weights": fetch_weights(self.weights)}
 
-    def fetch(self) -> Weights:
-        return fetch_weights(self.weights)
-
-    def load(self, weights: Weights, device: torch.device, dtype: torch.dtype) -> "HuggingFaceDetector":
-        return HuggingFaceDetector(self, weights, device, dtype)
+    def load(self, files: Files, device: torch.device, dtype: torch.dtype) -> Detector:
+        return HuggingFaceDetector(self, files["weights"], device, dtype)
 
 
-class HuggingFaceDetector:
+class HuggingFaceDetector(Detector):
     def __init__(self, settings: Settings, weights: Weights, device: torch.device, dtype: torch.dtype) -> None:
         from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
@@ -38,25 +35,25 @@ class HuggingFaceDetector:
             raise LatError(f"{settings.weights} takes a fixed input size. Set its short_side to null.")
 
         body = self.model.base_model
-        if settings.backbone == OWN_FEATURES:
+        if not settings.crops:
             if not hasattr(body, "backbone"):
                 raise LatError(f"{settings.weights} has no feature map to pool. Set its backbone to a timm model.")
             body.backbone.register_forward_hook(self._keep_map)
-        probe = self.prepare(Image.new("RGB", (160, 160)))[None].to(device)
+        probe = self.prepare(Image.new("RGB", (160, 160)), "")[None].to(device)
         # The backbone is most of the work, and half precision in the rest would double the error in the boxes.
         exact = [part for name, part in body.named_children() if name != "backbone" and hasattr(body, "backbone")]
         tune(body, lambda: self.model(pixel_values=probe), dtype, exact)
 
-    def prepare(self, image: Image.Image) -> torch.Tensor:
+    def prepare(self, image: Image.Image, name: str) -> torch.Tensor:
         size = {key: value for key, value in dict(self.processor.size).items() if value}
-        if published := size.get("shortest_edge"):
-            wanted = self.settings.short_side or published
-            size["shortest_edge"] = self.settings.short_side_for(image.size, wanted)
-            if "longest_edge" in size:
-                size["longest_edge"] = round(size["longest_edge"] * wanted / published)
+        if short := size.get("shortest_edge"):
+            sides = self.settings.sides(image.size, short, size.get("longest_edge", short))
+            size |= {
+                key: side for key, side in zip(("shortest_edge", "longest_edge"), sides, strict=True) if key in size
+            }
         return self.processor(images=image, size=size, do_pad=False, return_tensors="pt")["pixel_values"][0]
 
-    def detect(self, inputs: torch.Tensor, sizes: list[tuple[int, int]]) -> list[Detections]:
+    def detect(self, inputs: torch.Tensor, sizes: list[Size]) -> list[Detections]:
         output = self.model(pixel_values=inputs)
         if not (output.logits.isfinite().all() and output.pred_boxes.isfinite().all()):
             raise LatError(f"{self.settings.weights} gave values that are not finite. Set its precision to float32.")
@@ -64,10 +61,10 @@ class HuggingFaceDetector:
             output, threshold=-1.0, target_sizes=[(height, width) for width, height in sizes]
         )
         found = [
-            self.settings.select(each["boxes"], each["labels"], each["scores"], size)
+            self.settings.select(Detections(each["boxes"], each["labels"], each["scores"]), size)
             for each, size in zip(candidates, sizes, strict=True)
         ]
-        if self.settings.backbone != OWN_FEATURES:
+        if self.settings.crops:
             return found
         return [
             replace(each, features=pool_boxes(feature_map, each.boxes, size))

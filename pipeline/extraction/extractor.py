@@ -6,16 +6,13 @@ from importlib.metadata import version
 from itertools import groupby, islice
 from typing import Any, Self
 
-import numpy as np
 import torch
-from PIL import Image
 
-from lat.pipeline.detectors.base import OWN_FEATURES, Detections, DetectorSettings
+from lat.pipeline.detectors.base import Detections, DetectorSettings, Files
 from lat.pipeline.errors import LatError
 from lat.pipeline.extraction.tuning import fastest_dtype
 from lat.pipeline.extraction.visual import CropEncoder, fetch_backbone
-from lat.pipeline.hub import Weights
-from lat.pipeline.images import decode_image
+from lat.pipeline.images import channels_first, decode_image
 from lat.pipeline.regions import Regions
 
 # One image already fills a CPU, and a larger batch only falls out of its cache.
@@ -27,19 +24,19 @@ class Recipe:
     """Settings, with the weights that they name."""
 
     settings: DetectorSettings
-    detector: Weights
-    backbone: Weights | None
+    files: Files
 
     @classmethod
     def fetch(cls, settings: DetectorSettings) -> Self:
-        own = settings.backbone == OWN_FEATURES
-        return cls(settings, settings.fetch(), None if own else fetch_backbone(settings.backbone))
+        settings.require()
+        return cls(
+            settings, settings.fetch() | ({"backbone": fetch_backbone(settings.backbone)} if settings.crops else {})
+        )
 
     def describe(self) -> dict[str, Any]:
-        weights = {"detector": self.detector, "backbone": self.backbone}
         return {
             "settings": self.settings.model_dump(),
-            "weights_sha256": {part: each.sha256 for part, each in weights.items() if each},
+            "weights_sha256": {role: file.sha256 for role, file in self.files.items()},
         }
 
 
@@ -57,17 +54,17 @@ class Extractor:
     def __init__(self, recipe: Recipe, device: torch.device) -> None:
         self.device = device
         self.dtype = fastest_dtype(device) if recipe.settings.precision == "auto" else torch.float32
-        self.detector = recipe.settings.load(recipe.detector, device, self.dtype)
-        self.encoder = CropEncoder(recipe.backbone, device, self.dtype) if recipe.backbone else None
+        self.detector = recipe.settings.load(recipe.files, device, self.dtype)
+        self.encoder = CropEncoder(recipe.files["backbone"], device, self.dtype) if recipe.settings.crops else None
 
     @property
     def computed_with(self) -> str:
         return f"{self.device.type}, {str(self.dtype).removeprefix('torch.')}, torch {version('torch')}"
 
-    def prepare(self, data: bytes) -> Prepared:
+    def prepare(self, data: bytes, name: str) -> Prepared:
         """Decodes and resizes an image file's bytes. Safe to call from several threads."""
-        image: Image.Image = decode_image(data)
-        return Prepared(torch.from_numpy(np.array(image)).permute(2, 0, 1), self.detector.prepare(image))
+        image = decode_image(data)
+        return Prepared(torch.from_numpy(channels_first(image)), self.detector.prepare(image, name))
 
     @torch.inference_mode()
     def __call__(self, images: Iterable[Prepared]) -> list[Regions]:
@@ -77,8 +74,10 @@ class Extractor:
             # Detection runs as crops are asked for, so an image's pixels are dropped once it is done.
             for batch in self._batches(images):
                 inputs = torch.stack([image.inputs for image in batch]).to(self.device)
+                if inputs.ndim == 4:
+                    inputs = inputs.contiguous(memory_format=torch.channels_last)
                 sizes = [image.size for image in batch]
-                detections = self.detector.detect(inputs.contiguous(memory_format=torch.channels_last), sizes)
+                detections = self.detector.detect(inputs, sizes)
                 found.extend(zip(detections, sizes, strict=True))
                 if self.encoder:
                     for image, each in zip(batch, detections, strict=True):
@@ -100,12 +99,15 @@ class Extractor:
 
 def _regions(found: Detections, features: torch.Tensor, size: tuple[int, int]) -> Regions:
     features = features.half()
-    if not features.isfinite().all():
-        raise LatError("V does not fit float16. Set the detector's precision to float32, or choose another backbone.")
+    if not (features.isfinite().all() and found.boxes.isfinite().all()):
+        raise LatError(
+            "The regions hold values that are not finite in float16. Check the weights, or try precision: float32."
+        )
     return Regions(
         features=features.cpu().numpy(),
         boxes=found.boxes.float().cpu().numpy(),
         labels=found.labels.int().cpu().numpy(),
         scores=found.scores.float().cpu().numpy(),
+        attributes=None if found.attributes is None else found.attributes.int().cpu().numpy(),
         size=size,
     )

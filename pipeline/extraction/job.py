@@ -1,7 +1,6 @@
 """One extraction: find what the pool lacks, have the cluster extract that, and link the store into place."""
 
 import hashlib
-import shutil
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,8 +13,8 @@ from lat.pipeline.console import progress, say
 from lat.pipeline.detectors.base import DetectorSettings
 from lat.pipeline.errors import LatError
 from lat.pipeline.extraction.extractor import Extractor, Prepared, Recipe
-from lat.pipeline.extraction.pool import Pool
-from lat.pipeline.files import hash_files, hash_json, link_or_copy, list_files, staged
+from lat.pipeline.extraction.pool import Pool, publish
+from lat.pipeline.files import hash_files, hash_json, list_files
 from lat.pipeline.images import DECODE_ERRORS, SUFFIXES, is_image, open_image
 from lat.pipeline.sources import fingerprint
 from lat.pipeline.store.base import check_replaceable
@@ -38,23 +37,20 @@ def extract(
 ) -> RegionStore:
     """Builds the store of `images`, which maps paths under `folder` to content hashes, at `out`."""
     check_replaceable(out)
+    if not images:
+        raise LatError(f"{folder} holds no images for a detector to run on. Add them, or select imported features.")
     recipe = Recipe.fetch(settings)
     code = fingerprint(settings.source, "pipeline/extraction/extractor.py")
     provenance = recipe.describe() | {"code_sha256": hash_json(code)}
-    with Pool.hold(provenance) as pool:
-        found = pool.find(images.values())
-        # Copies of one picture are extracted once.
-        missing = {name: each for each, name in {each: name for name, each in images.items()}.items()}
-        missing = {name: each for name, each in missing.items() if each not in found}
+    with Pool.hold(provenance, settings.by_name) as pool:
+        name_of = {pool.key(name, each): name for name, each in images.items()}  # copies are extracted once
+        found = pool.find(name_of)
+        missing = {name: images[name] for key, name in name_of.items() if key not in found}
         say(f"{len(images):,} images: {len(missing):,} to extract, {len(images) - len(missing):,} reused.")
         if missing:
             _extract_parts(folder.resolve(), missing, recipe, provenance, cluster, pool)
-            found |= pool.find(missing.values())
-        whole = pool.gather(images, found)
-        check_replaceable(out)
-        with staged(out) as target:
-            shutil.copytree(whole, target, copy_function=link_or_copy)
-    store = RegionStore(out)
+            found |= pool.find(name_of.keys() - found.keys())
+        store = publish(pool.gather(images, found), out)
     say(f"Wrote {store.offsets[-1]:,} regions of {len(store):,} images to {out}.")
     return store
 
@@ -105,7 +101,7 @@ def _extract_part(
             data = (folder / name).read_bytes()
             if hashlib.sha256(data).hexdigest() != images[name]:
                 raise ValueError("it changed after it was listed")
-            return extractor.prepare(data)
+            return extractor.prepare(data, name)
         except DECODE_ERRORS as error:
             unreadable[name] = str(error)
             return None
@@ -123,6 +119,10 @@ def _extract_part(
 
     if regions := extractor(filter(None, decode_ahead(DECODERS[extractor.device.type]))):
         done = {name: each for name, each in images.items() if name not in unreadable}
-        facts = {"classes": extractor.detector.classes, "computed_with": [extractor.computed_with]}
+        facts = {
+            "classes": extractor.detector.classes,
+            "attributes": extractor.detector.attributes,
+            "computed_with": [extractor.computed_with],
+        }
         write_regions(Pool(pool_folder).path("part", done), done, regions, provenance | facts)
     return unreadable

@@ -4,27 +4,24 @@ A pool is one folder per recipe. It holds region stores: small parts, written as
 gathered from them, to which outputs are hard links.
 """
 
-import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from platformdirs import user_cache_path
 
 from lat.pipeline.console import say
 from lat.pipeline.errors import LatError
-from lat.pipeline.files import STAGING_PREFIX, hash_json
-from lat.pipeline.store.base import FORMAT_VERSION
+from lat.pipeline.files import STAGING_PREFIX, cache_folder, hash_json, link_or_copy, staged
+from lat.pipeline.store.base import FORMAT_VERSION, check_replaceable
 from lat.pipeline.store.regions import RegionStore, gather_regions
 
 KEY_LENGTH = 32
 
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("LAT_CACHE") or user_cache_path("lat")).expanduser().resolve()
+Key = tuple[str, str]
 
 
 def pools() -> list["Pool"]:
@@ -32,15 +29,15 @@ def pools() -> list["Pool"]:
 
 
 class Pool:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, by_name: bool = False) -> None:
+        self.folder, self.by_name = folder, by_name
         self.lock = FileLock(folder / "lock")
 
     @classmethod
     @contextmanager
-    def hold(cls, recipe: dict[str, Any]) -> Iterator["Pool"]:
+    def hold(cls, recipe: dict[str, Any], by_name: bool = False) -> Iterator["Pool"]:
         """The recipe's pool, for this process alone. A second run waits, and then finds the work done."""
-        pool = cls(cache_folder() / "regions" / hash_json([FORMAT_VERSION, recipe])[:KEY_LENGTH])
+        pool = cls(cache_folder() / "regions" / hash_json([FORMAT_VERSION, recipe])[:KEY_LENGTH], by_name)
         pool.folder.mkdir(parents=True, exist_ok=True)
         try:
             pool.lock.acquire(blocking=False)
@@ -62,16 +59,16 @@ class Pool:
         """Where the `part` or `whole` store of exactly these images belongs."""
         return self.folder / f"{kind}-{hash_json(list(images.items()))[:KEY_LENGTH]}.zarr"
 
-    def find(self, hashes: Iterable[str]) -> dict[str, tuple[RegionStore, int]]:
+    def find(self, keys: Iterable[Key]) -> dict[Key, tuple[RegionStore, int]]:
         """The (store, row) of each wanted image that the pool has whole. Damaged entries are dropped."""
-        wanted = set(hashes)
-        found: dict[str, tuple[RegionStore, int]] = {}
+        wanted = set(keys)
+        found: dict[Key, tuple[RegionStore, int]] = {}
         for path in self.entries():
             if not wanted:
                 break
             try:
                 store = RegionStore(path)
-                if rows := {each: (store, row) for row, each in enumerate(store.hashes) if each in wanted}:
+                if rows := {key: (store, row) for row, key in enumerate(self._keys(store)) if key in wanted}:
                     store.verify()
             except LatError:
                 say(f"{path} is damaged, so its images will be extracted again.")
@@ -81,18 +78,25 @@ class Pool:
             wanted -= rows.keys()
         return found
 
-    def gather(self, images: dict[str, str], found: dict[str, tuple[RegionStore, int]]) -> Path:
+    def gather(self, images: dict[str, str], found: dict[Key, tuple[RegionStore, int]]) -> Path:
         """The whole store of `images`, built if need be. Parts that it makes redundant are removed."""
         path = self.path("whole", images)
         stores = {store.path: store for store, _ in found.values()}
-        if not _is_whole(stores.get(path), path):
+        if path not in stores and not is_sound(path):
             computed_with = sorted({each for store in stores.values() for each in store.provenance["computed_with"]})
             provenance = next(iter(stores.values())).provenance | {"computed_with": computed_with}
-            gather_regions(path, images, [found[each] for each in images.values()], provenance)
+            gather_regions(path, images, [found[self.key(*image)] for image in images.items()], provenance)
         for store in stores.values():
-            if store.path.name.startswith("part-") and all(each in found for each in store.hashes):
+            if store.path.name.startswith("part-") and all(key in found for key in self._keys(store)):
                 shutil.rmtree(store.path)
         return path
+
+    def key(self, name: str, content_hash: str) -> Key:
+        """Images with one key have the same regions."""
+        return content_hash, name if self.by_name else ""
+
+    def _keys(self, store: RegionStore) -> list[Key]:
+        return list(map(self.key, store.names if self.by_name else repeat(""), store.hashes))
 
     def size(self) -> int:
         return sum(file.stat().st_size for file in self.folder.rglob("*") if file.is_file())
@@ -108,11 +112,19 @@ class Pool:
             say(f"{self.folder} is in use, and was left alone.")
 
 
-def _is_whole(opened: RegionStore | None, path: Path) -> bool:
-    """Whether a sound store stands at `path`. An unsound one is removed."""
+def is_sound(path: Path) -> bool:
+    """Whether an undamaged store stands at `path` in a pool. A damaged one is removed."""
     try:
-        (opened or RegionStore(path)).verify()
+        RegionStore(path).verify()
     except LatError:
         shutil.rmtree(path, ignore_errors=True)
         return False
     return True
+
+
+def publish(whole: Path, out: Path) -> RegionStore:
+    """Links a store of the pool into place."""
+    check_replaceable(out)
+    with staged(out) as target:
+        shutil.copytree(whole, target, copy_function=link_or_copy)
+    return RegionStore(out)

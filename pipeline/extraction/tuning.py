@@ -22,11 +22,13 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
 
 
 def tune(network: nn.Module, probe: Callable[[], Any], dtype: torch.dtype, exact: Sequence[nn.Module] = ()) -> None:
-    """Folds norms, and runs `network` channels-last in `dtype`, but for its `exact` parts. It still gives float32.
-
-    `probe` runs the network once, on any input.
-    """
+    """`probe` runs the network once, on any input."""
     fold_norms(network, probe)
+    lower_precision(network, dtype, exact)
+
+
+def lower_precision(network: nn.Module, dtype: torch.dtype, exact: Sequence[nn.Module] = ()) -> None:
+    """Runs `network` channels-last in `dtype`, but for its `exact` parts. It still gives float32."""
     network.to(memory_format=torch.channels_last)
     if dtype == torch.float32:
         return
@@ -51,7 +53,8 @@ def _run_in(module: nn.Module, device: torch.device, dtype: torch.dtype, gives: 
         return tree_map_only(torch.Tensor, lambda each: each.to(to) if each.is_floating_point() else each, values)
 
     def cast_forward(*args: Any, **kwargs: Any) -> Any:
-        args, kwargs = cast((args, kwargs), torch.float32)
+        if dtype == torch.float32:
+            args, kwargs = cast((args, kwargs), dtype)
         with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
             return cast(forward(*args, **kwargs), gives)
 
@@ -65,11 +68,16 @@ def fold_norms(network: nn.Module, probe: Callable[[], Any]) -> None:
             probe()
         for name, norm in list(network.named_modules()):
             if conv := wiring.only_feeder(norm):
-                eps = getattr(norm, "eps", FROZEN_NORM_EPS)
-                conv.weight, conv.bias = fuse_conv_bn_weights(
-                    conv.weight, conv.bias, norm.running_mean, norm.running_var, eps, norm.weight, norm.bias
-                )
+                fold(conv, norm)
                 network.set_submodule(name, nn.Sequential(*norm.children()))  # timm's norms hold their activation
+
+
+def fold(conv: Any, norm: Any) -> None:
+    """Makes `conv` give what `norm` gave on its output."""
+    eps = getattr(norm, "eps", FROZEN_NORM_EPS)
+    conv.weight, conv.bias = fuse_conv_bn_weights(
+        conv.weight, conv.bias, norm.running_mean, norm.running_var, eps, norm.weight, norm.bias
+    )
 
 
 class _Wiring(TorchFunctionMode):

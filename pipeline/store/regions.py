@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from lat.pipeline.errors import LatError, some
+from lat.pipeline.image_ids import image_id
 from lat.pipeline.regions import Regions
 from lat.pipeline.store.base import MappedArray, Rows, Store, strings, write_store
 
@@ -17,6 +18,7 @@ COLUMNS = {
     "B": ("boxes", np.float32),
     "label": ("labels", np.int32),
     "score": ("scores", np.float32),
+    "attribute": ("attributes", np.int32),
 }
 
 
@@ -25,10 +27,11 @@ class RegionStore(Store):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path, "regions")
-        self.columns = {name: MappedArray(self, name) for name in COLUMNS}
+        self.columns = {name: MappedArray(self, name) for name in COLUMNS if name in self.arrays}
         self.offsets = self.read("offsets")
         self.sizes = self.read("size")
-        self.classes: list[str] = self.provenance["classes"]
+        self.classes: list[str] = self.provenance["classes"]  # empty when the regions have no named labels
+        self.attributes: list[str] = self.provenance.get("attributes") or []
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -52,9 +55,13 @@ class RegionStore(Store):
         return {name: row for row, name in enumerate(self.names)}
 
     def rows(self, names: Sequence[str]) -> np.ndarray:
-        if absent := [name for name in names if name not in self._row_of]:
+        """Imported images were never files here, so they are stored, and found, by id."""
+        keys = list(map(image_id, names)) if "imported_from" in self.provenance else names
+        if absent := sorted({name for name, key in zip(names, keys, strict=True) if key not in self._row_of}):
             raise LatError(f"The store {self.path} has no image named {some(absent)}.")
-        return np.array([self._row_of[name] for name in names], np.int64)
+        if len(set(keys)) < len(set(names)):
+            raise LatError(f"Several images share an id, so the store {self.path} can't tell them apart. Rename them.")
+        return np.array([self._row_of[key] for key in keys], np.int64)
 
     def padded(self, column: str, rows: np.ndarray) -> np.ndarray:
         """(N, R, ...) values of the images at `rows`, zero past each one's count. R is at least 1."""
@@ -72,6 +79,7 @@ def write_regions(path: Path, images: dict[str, str], regions: Sequence[Regions]
     columns = {
         name: np.concatenate([getattr(each, field) for each in regions], dtype=dtype)
         for name, (field, dtype) in COLUMNS.items()
+        if getattr(regions[0], field) is not None
     }
     offsets = np.cumsum([0, *(len(each.boxes) for each in regions)])
     _write(path, images, columns, offsets, [each.size for each in regions], provenance)
@@ -82,7 +90,7 @@ def gather_regions(
 ) -> None:
     """Stores images that other stores hold, each at a (store, row), one chunk in memory at a time."""
     offsets = np.cumsum([0, *(store.offsets[row + 1] - store.offsets[row] for store, row in origins)])
-    columns = {name: _Gathered(name, origins, offsets) for name in COLUMNS}
+    columns = {name: _Gathered(name, origins, offsets) for name in origins[0][0].columns}
     _write(path, images, columns, offsets, [store.sizes[row] for store, row in origins], provenance)
 
 

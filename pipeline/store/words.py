@@ -1,4 +1,4 @@
-"""The word store: L per class, Q per word, and each question as word ids."""
+"""The word store: L per class, A per attribute where asked for, Q per word, and each question as word ids."""
 
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ class WordStore(Store):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path, "words")
-        self.label_vectors, self.word_vectors = self.read("L"), self.read("Q")
+        self.tables = {name: self.read(name) for name in ("L", "A", "Q") if name in self.arrays}
         self.tokens, self.offsets = self.read("tokens"), self.read("offsets")
         self.classes: list[str] = self.provenance["classes"]
 
@@ -32,16 +32,14 @@ class WordStore(Store):
 
 def write_words(
     path: Path,
-    label_vectors: np.ndarray,
-    word_vectors: np.ndarray,
+    tables: dict[str, np.ndarray],
     vocabulary: list[str],
     questions: list[list[str]],
     provenance: dict[str, Any],
 ) -> None:
     ids = {word: index for index, word in enumerate(vocabulary)}
     arrays = {
-        "L": label_vectors.astype(np.float32),
-        "Q": word_vectors.astype(np.float32),
+        **{name: table.astype(np.float32) for name, table in tables.items()},
         "vocabulary": strings(vocabulary),
         "tokens": np.array([ids[word] for words in questions for word in words], np.int32),
         "offsets": np.cumsum([0, *map(len, questions)], dtype=np.int64),

@@ -12,6 +12,7 @@ from torch import nn
 from lat.pipeline.errors import LatError
 from lat.pipeline.files import hash_files, read_json, staged, write_json
 from lat.pipeline.training.loader import Loader
+from lat.pipeline.training.network import build_network
 from lat.pipeline.training.settings import ModelSettings, parse_model
 
 FORMAT_VERSION = 1
@@ -29,10 +30,10 @@ class Checkpoint:
         """Refuses stores that were made another way than those it was trained on."""
         for kind, store in {"regions": loader.regions, "words": loader.words}.items():
             trained = self.config[kind]
-            if differing := [key for key in ("weights_sha256", "classes") if trained[key] != store.provenance[key]] + [
-                key for key, value in store.provenance["settings"].items() if trained["settings"].get(key) != value
-            ]:
-                raise LatError(f"{self.path} was trained on other {kind} than {store.path}: {differing[0]} differs.")
+            now, then = (each | each["settings"] for each in (store.provenance, trained))
+            for key in ("weights_sha256", "classes", *now["settings"]):
+                if now[key] != then.get(key):
+                    raise LatError(f"{self.path} was trained on other {kind} than {store.path}: {key} differs.")
 
 
 def save_checkpoint(
@@ -43,8 +44,7 @@ def save_checkpoint(
         write_json(folder / VOCABULARY, {"words": words.vocabulary, "classes": words.classes})
         # Cloned, because cuDNN keeps an LSTM's weights as views of one buffer, which safetensors refuses.
         save_file({name: tensor.cpu().clone() for name, tensor in model.state_dict().items()}, folder / WEIGHTS)
-        vectors = {"Q": words.word_vectors, "L": words.label_vectors}
-        save_file({name: torch.from_numpy(table) for name, table in vectors.items()}, folder / VECTORS)
+        save_file({name: torch.from_numpy(table) for name, table in words.tables.items()}, folder / VECTORS)
         config = {
             "format": "lat-checkpoint",
             "format_version": FORMAT_VERSION,
@@ -67,7 +67,8 @@ def load_checkpoint(path: Path) -> Checkpoint:
     if hash_files(path, [WEIGHTS, VECTORS, VOCABULARY]) != config["files"]:
         raise LatError(f"The checkpoint {path} is damaged. Restore it with `dvc checkout`, or train again.")
     settings = parse_model(path.parent.name, config["model"])
-    model = settings.make_model(*config["widths"])
+    vocabulary, initial = read_json(path / VOCABULARY), load_file(path / VECTORS)["Q"]
+    model = build_network(settings, config["widths"][0], initial, vocabulary["words"], config["words"])
     try:
         model.load_state_dict(load_file(path / WEIGHTS))
     except (RuntimeError, SafetensorError) as error:

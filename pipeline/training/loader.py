@@ -37,13 +37,12 @@ class Loader:
         self.generated = is_generated(self.questions)
         if self.words.classes != self.regions.classes or len(self.words.offsets) - 1 != len(self.questions):
             raise LatError(f"{words} was not built from {regions} and {tables}. Run `dvc repro`.")
-        self._label_vectors = self._tensor(self.words.label_vectors)
-        self._word_vectors = self._tensor(self.words.word_vectors)
+        self._vectors = {name: self._tensor(table) for name, table in self.words.tables.items()}
 
     @property
     def widths(self) -> tuple[int, int]:
         """C and D."""
-        return self.regions.columns["V"].shape[1], self._word_vectors.shape[1]
+        return self.regions.columns["V"].shape[1], self._vectors["Q"].shape[1]
 
     def split(self, name: str) -> Split:
         rows = pc.indices_nonzero(pc.equal(self.questions[self.task.split_column], name))
@@ -60,18 +59,32 @@ class Loader:
             yield picked, self._batch(split.image_rows[picked], split.question_rows[picked])
 
     def _batch(self, images: np.ndarray, questions: np.ndarray) -> Batch:
-        features, boxes, labels, scores = (self.regions.padded(name, images) for name in ("V", "B", "label", "score"))
+        features, boxes = (self.regions.padded(name, images) for name in ("V", "B"))
         counts = self.regions.offsets[images + 1] - self.regions.offsets[images]
         tokens, word_mask = self.words.padded(questions)
+        label_ids, labels, scores = self._labels(images, boxes.shape[:2])
         return Batch(
             features=self._tensor(features).float(),
             boxes=self._tensor(box_features(boxes, self.regions.sizes[images])),
-            labels=self._label_vectors[self._tensor(labels)],
-            scores=self._tensor(scores),
-            region_mask=self._tensor(np.arange(scores.shape[1]) < counts[:, None]),
-            words=self._word_vectors[self._tensor(tokens)],
+            labels=labels,
+            label_ids=label_ids,
+            scores=scores,
+            region_mask=self._tensor(np.arange(boxes.shape[1]) < counts[:, None]),
+            words=self._vectors["Q"][self._tensor(tokens)],
+            word_ids=self._tensor(tokens),
             word_mask=self._tensor(word_mask),
         )
+
+    def _labels(self, images: np.ndarray, shape: tuple[int, ...]) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """Label ids, L and scores. All zero if there are no labels, which only a model that ignores them accepts."""
+        if not self.regions.classes:
+            zeros = torch.zeros(shape, device=self.device)
+            return zeros.int(), zeros[..., None].expand(*shape, self.widths[1]), zeros
+        ids, scores = (self._tensor(self.regions.padded(name, images)) for name in ("label", "score"))
+        labels = self._vectors["L"][ids]
+        if "A" in self._vectors:
+            labels = (labels + self._vectors["A"][self._tensor(self.regions.padded("attribute", images))]) / 2
+        return ids, labels, scores
 
     def _tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.from_numpy(array).to(self.device)

@@ -14,6 +14,7 @@ from lat.pipeline.errors import LatError
 from lat.pipeline.training.checkpoint import save_checkpoint
 from lat.pipeline.training.evaluation import predict
 from lat.pipeline.training.loader import Loader
+from lat.pipeline.training.network import build_network
 from lat.pipeline.training.settings import ModelSettings
 
 
@@ -23,7 +24,9 @@ def train(settings: ModelSettings, loader: Loader, seed: int, out: Path) -> nn.M
     if not (training and validation):
         raise LatError(f"The data set needs {settings.task} questions in both train and val.")
     torch.manual_seed(seed)
-    model = settings.make_model(*loader.widths).to(loader.device)
+    words = loader.words
+    initial = torch.from_numpy(words.tables["Q"])
+    model = build_network(settings, loader.widths[0], initial, words.vocabulary, words.provenance).to(loader.device)
     optimizer = torch.optim.Adam(model.parameters(), settings.lr, fused=True)
     targets = task.targets(training.examples).to(loader.device)
     val_name = "generated_val" if loader.generated else "val"

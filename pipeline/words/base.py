@@ -1,7 +1,7 @@
 """What every source of word vectors takes and gives."""
 
 from abc import ABC, abstractmethod
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 import torch
@@ -17,9 +17,9 @@ class WordEncoder(Protocol):
 
 
 class WordSettings(Entry, ABC):
-    """An embedding's file subclasses this as `Settings`."""
+    """An embedding's file subclasses this, or the class below, as `Settings`."""
 
-    weights: str = Field(min_length=1)
+    words_per_task: ClassVar[int | None] = 4096
 
     @abstractmethod
     def fetch(self) -> Weights:
@@ -28,5 +28,7 @@ class WordSettings(Entry, ABC):
     @abstractmethod
     def load(self, weights: Weights, device: torch.device) -> WordEncoder: ...
 
-    def local_weights(self) -> list[str]:
-        return [self.weights]
+
+class PretrainedSettings(WordSettings):
+    weights: str = Field(min_length=1)
+    attributes: bool = False  # whether L is of "red car" in place of "car"

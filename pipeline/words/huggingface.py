@@ -7,14 +7,14 @@ import torch
 
 from lat.pipeline.errors import LatError
 from lat.pipeline.hub import Weights, fetch_weights, load_pretrained
-from lat.pipeline.words.base import WordSettings
+from lat.pipeline.words.base import PretrainedSettings
 
 WORDS_PER_BATCH = 256
 MAX_PIECES = 32
 CENTRE_WORDS = 1024
 
 
-class Settings(WordSettings):
+class Settings(PretrainedSettings):
     def fetch(self) -> Weights:
         return fetch_weights(self.weights)
 

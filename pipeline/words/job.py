@@ -7,48 +7,64 @@ import numpy as np
 
 from lat.pipeline.cluster import ClusterSettings, run_tasks
 from lat.pipeline.console import progress, say
-from lat.pipeline.errors import some
+from lat.pipeline.errors import LatError, some
 from lat.pipeline.files import hash_json
+from lat.pipeline.hub import Weights
 from lat.pipeline.sources import fingerprint
 from lat.pipeline.store.words import write_words
 from lat.pipeline.words.base import WordEncoder, WordSettings
 from lat.pipeline.words.text import label_words, tokenize
 
-WORDS_PER_TASK = 4096
-
 
 def embed(
-    questions: list[str], classes: list[str], settings: WordSettings, cluster: ClusterSettings, out: Path
+    questions: list[str],
+    classes: list[str],
+    attributes: list[str],
+    settings: WordSettings,
+    cluster: ClusterSettings,
+    out: Path,
 ) -> None:
+    names = {"L": classes}
+    if getattr(settings, "attributes", False):
+        if not attributes:
+            raise LatError("These words need attributes, which the regions lack. Select genome36, or other `words`.")
+        names["A"] = attributes
     weights = settings.fetch()
-    asked, labels = [tokenize(question) for question in questions], [label_words(name) for name in classes]
-    vocabulary = sorted({word for words in (*asked, *labels) for word in words})
-    tasks = [vocabulary[start : start + WORDS_PER_TASK] for start in range(0, len(vocabulary), WORDS_PER_TASK)]
-    done = {}
-    with (
-        run_tasks(cluster, partial(settings.load, weights), _encode, tasks) as results,
-        progress("Embedding", len(vocabulary)) as advance,
-    ):
-        for index, block in results:
-            done[index] = block
-            advance(len(block))
-    vectors = np.concatenate([done[index] for index in range(len(tasks))])
+    asked = [tokenize(question) for question in questions]
+    phrases = {table: [label_words(name) for name in each] for table, each in names.items()}
+    vocabulary = sorted({word for texts in (asked, *phrases.values()) for words in texts for word in words})
+    vectors = _encode_all(vocabulary, settings, weights, cluster)
 
     known = {word: vector for word, vector in zip(vocabulary, vectors, strict=True) if vector.any()}
     if unknown := [word for word in vocabulary if word not in known]:
-        say(f"{len(unknown):,} unknown words get the zero vector: {some(unknown)}.")
-    label_vectors = np.zeros((len(labels), vectors.shape[1]), np.float32)
-    for row, words in zip(label_vectors, labels, strict=True):
-        if parts := [known[word] for word in words if word in known]:
-            row[:] = np.mean(parts, 0)
+        say(f"{len(unknown):,} of {len(vocabulary):,} words are unknown, and get the zero vector: {some(unknown)}.")
+    tables = {table: np.zeros((len(each), vectors.shape[1]), np.float32) for table, each in phrases.items()}
+    for table, each in phrases.items():
+        for row, words in zip(tables[table], each, strict=True):
+            if parts := [known[word] for word in words if word in known]:
+                row[:] = np.mean(parts, 0)
     provenance = {
         "settings": settings.model_dump(),
         "weights_sha256": weights.sha256,
         "code_sha256": hash_json(fingerprint(settings.source, "pipeline/words/text.py")),
         "classes": classes,
     }
-    write_words(out, label_vectors, vectors, vocabulary, asked, provenance)
+    write_words(out, tables | {"Q": vectors}, vocabulary, asked, provenance)
     say(f"Wrote vectors of {len(vocabulary):,} words and {len(classes):,} classes to {out}.")
+
+
+def _encode_all(words: list[str], settings: WordSettings, weights: Weights, cluster: ClusterSettings) -> np.ndarray:
+    step = settings.words_per_task or len(words)
+    tasks = [words[start : start + step] for start in range(0, len(words), step)]
+    done = {}
+    with (
+        run_tasks(cluster, partial(settings.load, weights), _encode, tasks) as results,
+        progress("Embedding", len(words)) as advance,
+    ):
+        for index, block in results:
+            done[index] = block
+            advance(len(block))
+    return np.concatenate([done[index] for index in range(len(tasks))])
 
 
 def _encode(encoder: WordEncoder, words: list[str]) -> np.ndarray:

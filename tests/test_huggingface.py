@@ -9,13 +9,14 @@ import skimage.data
 import standins
 import torch
 from PIL import Image
+from regions import DEFAULTS, assert_equals_the_usual_recipe, assert_same, extract, recipe_of
 
-from lat.benchmarks.plain import PlainExtractor, agreement
+from lat.benchmarks.agreement import agreement
+from lat.benchmarks.plain import PlainExtractor
+from lat.pipeline.detectors.base import Detections
 from lat.pipeline.errors import LatError
 from lat.pipeline.extraction import extractor as extractor_module
-from lat.pipeline.extraction.extractor import Extractor, Recipe
-from lat.pipeline.params import parse_entry, read_params
-from lat.pipeline.sources import ROOT
+from lat.pipeline.params import parse_entry
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
 FAMILIES = {
@@ -27,31 +28,10 @@ FAMILIES = {
 }
 
 
-def recipe_of(values, **changes):
-    return Recipe.fetch(parse_entry("detectors", "test", values | changes))
-
-
-def extract(recipe, paths, device="cpu"):
-    extractor = Extractor(recipe, torch.device(device))
-    return extractor(extractor.prepare(path.read_bytes()) for path in paths)
-
-
-def assert_same(ours, theirs):
-    assert len(ours.boxes) > 0
-    assert ours.size == theirs.size
-    assert ours.labels.tolist() == theirs.labels.tolist()
-    np.testing.assert_allclose(ours.scores, theirs.scores, atol=1e-4)
-    np.testing.assert_allclose(ours.boxes, theirs.boxes, atol=0.02)
-    np.testing.assert_allclose(ours.features, theirs.features, atol=0.02, rtol=0.01)
-
-
 @pytest.mark.parametrize("family", FAMILIES)
 def test_equals_the_librarys_prediction(family, tmp_path, detector_values, photos):
     FAMILIES[family](tmp_path / family)
-    values, paths = detector_values | {"weights": str(tmp_path / family)}, sorted(photos.iterdir())
-    plain = PlainExtractor(recipe_of(values), torch.device("cpu"))
-    for ours, path in zip(extract(recipe_of(values), paths), paths, strict=True):
-        assert_same(ours, plain(path))
+    assert_equals_the_usual_recipe(recipe_of(detector_values, weights=tmp_path / family), photos)
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -66,7 +46,7 @@ def test_half_precision_stays_close(family, tmp_path, detector_values, photos, m
 @pytest.mark.parametrize("device", DEVICES)
 def test_default_path_with_real_weights_agrees_with_the_plain_recipe(tmp_path, device):
     try:
-        recipe = recipe_of(read_params(ROOT / "params.yaml")["detectors"]["detr"])
+        recipe = recipe_of(DEFAULTS["detr"])
     except LatError as error:
         pytest.skip(f"the weights can't be downloaded: {error}")
     paths = {}
@@ -74,8 +54,7 @@ def test_default_path_with_real_weights_agrees_with_the_plain_recipe(tmp_path, d
         Image.fromarray(pixels).save(paths.setdefault(name, tmp_path / f"{name}.png"))
     plain = PlainExtractor(recipe, torch.device("cpu"))
     ours = extract(recipe, paths.values(), device)
-    for name, regions in zip(paths, ours, strict=True):
-        assert name in [plain.model.config.id2label[label] for label in regions.labels]
+    assert (17 in ours[0].labels, 47 in ours[1].labels) == (True, True)  # COCO's cat and cup
     result = agreement(ours, [plain(path) for path in paths.values()])
     assert result["matched"] >= 0.97
     assert result["cosine_mean"] >= 0.99
@@ -99,7 +78,7 @@ def test_selection(detector_values, threshold, least, most, kept):
     changes = {"threshold": threshold, "min_regions": least, "max_regions": most}
     settings = parse_entry("detectors", "test", detector_values | changes)
     boxes = torch.tensor([[-5.0, 2, 50, 99]] * 4)
-    found = settings.select(boxes, torch.arange(4), torch.tensor([0.75, 0.1, 0.9, 0.4]), (40, 30))
+    found = settings.select(Detections(boxes, torch.arange(4), torch.tensor([0.75, 0.1, 0.9, 0.4])), (40, 30))
     assert found.labels.tolist() == kept
     assert found.boxes.tolist() == [[0, 2, 40, 30]] * len(kept)
 
@@ -107,13 +86,15 @@ def test_selection(detector_values, threshold, least, most, kept):
 def test_only_thumbnails_get_less_than_the_published_size(detector_values):
     settings = parse_entry("detectors", "test", detector_values)
     sizes = [(256, 256), (500, 333), (480, 640), (4000, 3000)]
-    assert [settings.short_side_for(size, 800) for size in sizes] == [480, 800, 800, 800]
+    assert [settings.sides(size, 800, 1333)[0] for size in sizes] == [480, 800, 800, 800]
 
 
-def test_missing_weights_are_refused_not_left_random(tmp_path, detector_values):
+@pytest.mark.parametrize("key", ["class_labels_classifier.bias", "another.head"])
+def test_missing_or_extra_weights_are_refused(tmp_path, detector_values, key):
     standins.save_detr(tmp_path)
     tensors = safetensors.torch.load_file(tmp_path / "model.safetensors")
-    del tensors["class_labels_classifier.bias"]
+    if tensors.pop(key, None) is None:
+        tensors[key] = torch.zeros(1)
     safetensors.torch.save_file(tensors, tmp_path / "model.safetensors")
-    with pytest.raises(LatError, match=r"class_labels_classifier\.bias"):
-        Extractor(recipe_of(detector_values, weights=str(tmp_path)), torch.device("cpu"))
+    with pytest.raises(LatError, match=key):
+        extract(recipe_of(detector_values, weights=tmp_path), [])

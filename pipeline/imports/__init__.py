@@ -1,0 +1,1 @@
+"""From feature files that people already hold to a region store."""

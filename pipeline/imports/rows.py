@@ -1,0 +1,32 @@
+"""One image of a feature file, checked."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lat.pipeline.regions import Regions
+
+FLOAT16_MAX = float(np.finfo(np.float16).max)
+
+
+@dataclass(frozen=True)
+class Row:
+    where: str  # the file, and the line and id if it has lines
+    name: str
+    regions: Regions  # with V as it is in the file
+
+
+def check_values(regions: Regions) -> Regions:
+    """Raises ValueError for what a store could not hold, or a model could not use."""
+    if min(regions.size) < 1:
+        raise ValueError(f"the image's size is {regions.size[0]}x{regions.size[1]}")
+    low, high = regions.features.min(initial=0), regions.features.max(initial=0)
+    if not -FLOAT16_MAX <= low <= high <= FLOAT16_MAX:
+        raise ValueError("its features are not all finite in float16")
+    if not np.isfinite(regions.boxes).all() or (regions.boxes[:, 2:] < regions.boxes[:, :2]).any():
+        raise ValueError("its boxes are not corners x1, y1, x2, y2")
+    if regions.scores is not None and not np.isfinite(regions.scores).all():
+        raise ValueError("its scores are not finite")
+    if any(ids is not None and ((ids < 0) | (ids >= 2**31)).any() for ids in (regions.labels, regions.attributes)):
+        raise ValueError("its class or attribute ids are out of range")
+    return regions

@@ -1,0 +1,25 @@
+"""The network that is trained: a model, inside its own word tables if the words are not pretrained."""
+
+from typing import Any
+
+from torch import Tensor, nn
+
+from lat.models.learned_words import LearnedWords
+from lat.pipeline.errors import LatError
+from lat.pipeline.regions import GETTING_LABELS
+from lat.pipeline.training.settings import ModelSettings
+from lat.pipeline.words.text import label_words
+
+
+def build_network(
+    settings: ModelSettings, feature_width: int, word_vectors: Tensor, vocabulary: list[str], provenance: dict[str, Any]
+) -> nn.Module:
+    """`word_vectors`, `vocabulary` and `provenance` are the word store's."""
+    model = settings.make_model(feature_width, word_vectors.shape[1])
+    if getattr(model, "uses_labels", True) and not provenance["classes"]:
+        raise LatError(f"{settings.source} needs L, and these regions have no named labels. {GETTING_LABELS}")
+    if learned := provenance["settings"].get("learned"):
+        ids = {word: index for index, word in enumerate(vocabulary)}
+        labels = [[ids[word] for word in label_words(name)] for name in provenance["classes"]]
+        return LearnedWords(model, word_vectors, labels, shared=learned == "shared")
+    return model

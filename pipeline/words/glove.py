@@ -1,0 +1,75 @@
+"""GloVe's text format: a token, then its numbers. Plain, gzipped or zipped."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from pydantic import Field
+
+from lat.pipeline.archives import lines, streams
+from lat.pipeline.downloads import fetch_file
+from lat.pipeline.errors import LatError, some
+from lat.pipeline.hub import Weights
+from lat.pipeline.words.base import PretrainedSettings
+
+MAX_LINE_BYTES = 2**20
+
+
+class Settings(PretrainedSettings):
+    words_per_task = None  # each task would read the whole file
+
+    width: int = Field(300, ge=1)
+
+    def fetch(self) -> Weights:
+        return fetch_file(self.weights, "weights")
+
+    def load(self, weights: Weights, device: torch.device) -> "Glove":
+        return Glove(weights.path, self.width)
+
+
+class Glove:
+    def __init__(self, path: Path, width: int) -> None:
+        self.path, self.width = path, width
+
+    def encode(self, words: list[str]) -> np.ndarray:
+        """The vectors as published. Only the wanted lines are parsed, and a token's first line counts."""
+        vectors = np.zeros((len(words), self.width), np.float32)
+        wanted = {word.encode(): row for row, word in enumerate(words)}
+        starts = {word.partition(b" ")[0] for word in wanted}
+        for where, stream in streams(self.path, self._member):
+            width_checked = False
+            for number, line in lines(where, stream, MAX_LINE_BYTES):
+                if not width_checked:
+                    width_checked = self._check_width(line, where)
+                if width_checked and line[: line.find(b" ")] in starts:
+                    # From the right, because a few of 840B's tokens hold spaces.
+                    token, *numbers = line.rstrip().rsplit(b" ", self.width)
+                    if token in wanted:
+                        vectors[wanted.pop(token)] = self._parse(numbers, f"{where}, line {number}")
+        if not vectors.any():
+            raise LatError(f"{self.path} has a vector for none of the words, such as {some(words, 3)}.")
+        return vectors
+
+    def _member(self, names: list[str]) -> list[str]:
+        chosen = names if len(names) == 1 else [name for name in names if name.endswith(f".{self.width}d.txt")]
+        if len(chosen) != 1:
+            raise LatError(f"{self.path} should hold one file named *.{self.width}d.txt. It holds: {some(names)}.")
+        return chosen
+
+    def _check_width(self, line: bytes, where: str) -> bool:
+        """False for the header of counts that word2vec's version of the format starts with."""
+        fields = line.rstrip().split(b" ")
+        if len(fields) == 2 and all(map(bytes.isdigit, fields)):
+            return False
+        if len(fields) - 1 != self.width:
+            raise LatError(f"{where} starts with {len(fields) - 1} numbers after a space, and `width` is {self.width}.")
+        return True
+
+    def _parse(self, numbers: list[bytes], where: str) -> np.ndarray:
+        try:
+            vector = np.array(numbers, np.float32)
+            if len(vector) == self.width and np.isfinite(vector).all():
+                return vector
+        except ValueError:
+            pass
+        raise LatError(f"{where} is not a token and {self.width} numbers.")

@@ -1,0 +1,51 @@
+"""Running a detector, and comparing it with its library's usual recipe."""
+
+import importlib.util
+import os
+
+import numpy as np
+import pytest
+import torch
+
+from lat.benchmarks.plain import PlainExtractor
+from lat.pipeline.extraction.extractor import Extractor, Recipe
+from lat.pipeline.params import parse_entry, read_params
+from lat.pipeline.sources import ROOT
+
+DEFAULTS = read_params(ROOT / "params.yaml")["detectors"]
+# Where CI has installed it, its absence must fail and not skip.
+HAS_DETECTRON2 = bool(importlib.util.find_spec("detectron2") or os.environ.get("LAT_TEST_DETECTRON2"))
+
+
+def needs_detectron2(test):
+    return pytest.mark.detectron2(pytest.mark.skipif(not HAS_DETECTRON2, reason="see environment.yml")(test))
+
+
+def recipe_of(values, **changes):
+    values = {
+        key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in (values | changes).items()
+    }
+    return Recipe.fetch(parse_entry("detectors", "test", values))
+
+
+def extract(recipe, paths, device="cpu"):
+    extractor = Extractor(recipe, torch.device(device))
+    return extractor(extractor.prepare(path.read_bytes(), path.name) for path in paths)
+
+
+def assert_same(ours, theirs):
+    assert len(ours.boxes) > 0
+    assert ours.size == theirs.size
+    np.testing.assert_array_equal(ours.labels, theirs.labels)
+    np.testing.assert_array_equal(ours.attributes, theirs.attributes)
+    np.testing.assert_allclose(ours.scores, theirs.scores, atol=1e-4)
+    np.testing.assert_allclose(ours.boxes, theirs.boxes, atol=0.02)
+    np.testing.assert_allclose(ours.features, theirs.features, atol=0.02, rtol=0.01)
+
+
+def assert_equals_the_usual_recipe(recipe, photos):
+    paths, plain = sorted(photos.glob("*.png")), PlainExtractor(recipe, torch.device("cpu"))
+    ours = extract(recipe, paths)
+    for regions, path in zip(ours, paths, strict=True):
+        assert_same(regions, plain(path))
+    return ours

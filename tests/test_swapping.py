@@ -1,0 +1,75 @@
+"""One setting swaps the detector or the words, through to metrics, under real DVC and on stand-in weights."""
+
+import json
+
+import numpy as np
+import pytest
+import standins
+from dag import Project
+from regions import DEFAULTS, needs_detectron2
+
+from lat.pipeline.store.base import Store
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory, weights):
+    top = Project(tmp_path_factory.mktemp("swapping"))
+    standins.write_vqa_folder(top.path / "data", per_split=2)
+    random, ids = np.random.default_rng(0), (1, 2, 101, 102, 201, 202)
+    lines = [standins.tsv_line(number, standins.random_regions(random, 3), lxmert=True) for number in ids]
+    (top.path / "features.tsv").write_text("".join(lines))
+    (top.path / "classes.txt").write_text("\n".join(standins.CLASSES))
+    (top.path / "glove.txt").write_text("how 1 0 2\ncats 0 1 1\ncat 0 2 1\nattributes 3 1 1\nclasses 1 1 0\n")
+    top.run("lat", "init", "project", "--data", "data")
+    project = Project(top.path / "project")
+    project.set(
+        {
+            **{
+                f"detectors.{key}.backbone": str(weights / "backbone")
+                for key in ("yolo", "centernet", "annotated", "grid")
+            },
+            "detectors.imported.files": [str(top.path / "features.tsv")],
+            "detectors.imported.classes": str(top.path / "classes.txt"),
+            **{f"embeddings.{key}.weights": str(top.path / "glove.txt") for key in ("glove", "glove_attributes")},
+            **{f"embeddings.{key}.width": 3 for key in ("glove", "glove_attributes")},
+            "models.count_lat.epochs": 1,
+            "models.count_lat.width": 4,
+        }
+    )
+    project.set({"features": "imported", "words": "onehot_shared"})
+    project.stages_run()  # until outputs exist, `dvc exp run` warns of each
+    return project
+
+
+def assert_runs(project, checkpoints, features, words):
+    if features not in ("annotated", "grid", "imported"):
+        project.set({f"detectors.{features}.{key}": value for key, value in checkpoints(features).items()})
+    assert "train@count_lat" in project.stages_run("exp", "run", "-S", f"features={features}", "-S", f"words={words}")
+    regions = Store(project.path / "data/regions.zarr")
+    assert regions.provenance["settings"]["source"] == DEFAULTS[features]["source"]
+    assert regions.read("offsets")[-1] > 0
+    config = json.loads((project.path / "results/count_lat/checkpoint/config.json").read_text())
+    assert config["regions"] == regions.provenance
+    assert np.isfinite(json.loads((project.path / "results/count_lat/metrics.json").read_text())["test"]["rmse"])
+
+
+@pytest.mark.parametrize(
+    ("features", "words"),
+    [
+        ("yolo", "glove"),
+        ("centernet", "glove"),
+        ("annotated", "onehot_shared"),
+        ("grid", "glove"),
+        ("imported", "onehot_separate"),
+    ],
+)
+def test_swapping(project, checkpoints, features, words):
+    assert_runs(project, checkpoints, features, words)
+
+
+@needs_detectron2
+@pytest.mark.parametrize(
+    ("features", "words"), [("frcnn", "glove"), ("frcnn_vg", "glove"), ("genome36", "glove_attributes")]
+)
+def test_swapping_with_detectron2(project, checkpoints, features, words):
+    assert_runs(project, checkpoints, features, words)
