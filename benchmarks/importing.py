@@ -21,19 +21,14 @@ from lat.stages.command import run_stage
 FIELDS = ["image_id", "image_w", "image_h", "num_boxes", "boxes", "features"]
 
 
-def write_features(path: Path, images: int, zipped: bool) -> None:
+def write_features(path: Path, images: int) -> None:
     """A bottom-up file of 36 regions an image, with half the values zero as after a ReLU."""
     random = np.random.default_rng(0)
-    boxes = base64.b64encode(np.tile(np.float32([1, 2, 30, 40]), 36).data)
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        with (
-            archive.open("features.tsv", "w", force_zip64=True)
-            if zipped
-            else path.with_suffix(".tsv").open("wb") as file
-        ):
-            for image in range(images):
-                features = base64.b64encode(random.standard_normal(36 * 2048, np.float32).clip(0).data)
-                file.write(b"%d\t640\t480\t36\t%s\t%s\r\n" % (image, boxes, features))
+    boxes = base64.b64encode(np.tile(np.array([1, 2, 30, 40], np.float32), 36).data)
+    with path.open("wb") as file:
+        for image in range(images):
+            features = base64.b64encode(random.standard_normal(36 * 2048, np.float32).clip(0).data)
+            file.write(b"%d\t640\t480\t36\t%s\t%s\r\n" % (image, boxes, features))
 
 
 def usual_loop(path: Path) -> dict[str, np.ndarray]:
@@ -51,7 +46,10 @@ def usual_loop(path: Path) -> dict[str, np.ndarray]:
 def importing(images: int = 3000, zipped: bool = False, repeats: int = 3) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         path, store = Path(scratch, "features.zip" if zipped else "features.tsv"), Path(scratch, "store")
-        write_features(path.with_suffix(".zip"), images, zipped)
+        write_features(text := path.with_suffix(".tsv"), images)
+        if zipped:
+            with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+                archive.write(text, text.name)
         ours, usual = [], []
         for _ in range(repeats):
             start = time.perf_counter()

@@ -102,7 +102,7 @@ def detectron(settings: Any, paths: dict[str, Path], device: torch.device) -> De
         if settings.crops:
             found = predictor(np.array(image)[:, :, ::-1])["instances"]
             return Detections(found.pred_boxes.tensor, found.pred_classes, found.scores)
-        proposals, features, _ = region_features(predictor.model, predictor.aug, image)
+        proposals, features, _scale = region_features(predictor.model, predictor.aug, image)
         head = predictor.model.roi_heads.box_predictor
         (found,), (kept,) = head.inference(head(features), proposals)
         found.features = features[kept]

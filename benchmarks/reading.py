@@ -42,7 +42,9 @@ def reading(images: int = 2000, regions: int = 36, width: int = 2048, batch_size
     ]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        write_regions(folder / "store", {str(number): "0" * 64 for number in range(images)}, made, {"classes": []})
+        write_regions(
+            folder / "store", ((str(number), "0" * 64, each) for number, each in enumerate(made)), {"classes": []}
+        )
         for number, each in enumerate(made):
             np.savez_compressed(folder / str(number), **{key: getattr(each, name) for key, name in COLUMNS.items()})
         store = RegionStore(folder / "store")

@@ -70,7 +70,8 @@ def save_yolo(path: Path, architecture: str = "yolov3") -> None:
     wrapper: Any = (ultralytics.RTDETR if architecture.startswith("rtdetr") else ultralytics.YOLO)(
         f"{architecture}.yaml"
     )
-    model, outputs = wrapper.model, {}
+    model = wrapper.model
+    outputs: dict[nn.Module, tuple[float, float]] = {}
     for name, target in {"cv2": (0.0, 1.0), "cv3": (-3.0, 1.0)}.items():
         outputs |= {branch[-1]: target for branch in getattr(model.model[-1], name, [])}
     calibrate(model, lambda: model(picture(320, 320)), outputs)

@@ -1,18 +1,19 @@
 """Streaming a file whether it is plain, gzipped or inside a zip."""
 
-import gzip
 import io
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from typing import IO, cast
+from typing import IO, Any, cast
+
+from isal import igzip, isal_zlib
 
 from lat.pipeline.errors import LatError
 
 BUFFER_BYTES = 2**21
-DAMAGE = (zipfile.BadZipFile, zlib.error, gzip.BadGzipFile, EOFError)
+DAMAGE: tuple[Any, ...] = (zipfile.BadZipFile, zlib.error, isal_zlib.error, igzip.BadGzipFile, EOFError)
 
 
 @contextmanager
@@ -27,13 +28,16 @@ def streams(path: Path, choose: Callable[[list[str]], list[str]]) -> Iterator[tu
     """The file itself, or those members of a zip that `choose` picks: each with a name for messages."""
     suffix = path.suffix.lower()
     if suffix != ".zip":
-        with gzip.open(path) if suffix == ".gz" else path.open("rb", buffering=0) as file:
+        with igzip.open(path) if suffix == ".gz" else path.open("rb", buffering=0) as file:
             yield str(path), io.BufferedReader(file, BUFFER_BYTES)
         return
     with naming_damage(path), zipfile.ZipFile(path) as archive:
         names = [name for name in archive.namelist() if not name.endswith("/") and PurePosixPath(name).name[0] != "."]
         for name in choose(sorted(names)):
             with archive.open(name) as member:
+                if archive.getinfo(name).compress_type == zipfile.ZIP_DEFLATED:
+                    # Inflating is most of the work, ISA-L is much faster at it, and zipfile has no way to ask.
+                    vars(member)["_decompressor"] = isal_zlib.decompressobj(-zlib.MAX_WBITS)
                 yield f"{path}/{name}", io.BufferedReader(cast(io.RawIOBase, member), BUFFER_BYTES)
 
 

@@ -61,7 +61,8 @@ def run_tasks(
             n_workers=workers,
             threads_per_worker=1,
             processes=workers > 1,  # a lone worker is a thread here, which saves importing torch twice
-            protocol="tcp",
+            protocol="tls",
+            security=True,  # throwaway certificates, or anyone on a shared machine could submit code to it
             host="127.0.0.1",
             dashboard_address=None,
             scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},

@@ -14,6 +14,7 @@ from standins import CLASSES, random_regions, tsv_line
 from lat.pipeline.errors import LatError
 from lat.pipeline.imports import job
 from lat.pipeline.imports.tsv import read_tsv
+from lat.pipeline.store import writing
 
 RANDOM = np.random.default_rng(0)
 IMAGES = {number: random_regions(RANDOM, count, width=9) for number, count in {42: 0, 7: 3, 1000: 5, 9: 1}.items()}
@@ -61,7 +62,7 @@ def zipped(members):
     ],
 )
 def test_bottom_up_files(tmp_path, files, monkeypatch):
-    monkeypatch.setattr(job, "PART_BYTES", 50)
+    monkeypatch.setattr(writing, "OPEN_ENDED_CHUNK_BYTES", 80)
     for name, data in files.items():
         (tmp_path / name).write_bytes(data)
     store = run(tmp_path, *files)

@@ -12,20 +12,19 @@ from hypothesis import strategies as st
 from standins import CLASSES, random_regions
 
 from lat.pipeline.errors import LatError
-from lat.pipeline.store import base
+from lat.pipeline.store import writing
 from lat.pipeline.store.regions import RegionStore, gather_regions, write_regions
 from lat.pipeline.store.summary import summarise
 
 COUNTS = st.lists(st.integers(0, 9), min_size=1, max_size=12)
 
 
-def write(path, counts, chunk_bytes=100, prefix="é image "):
+def write(path, counts, chunk_bytes=100, prefix="é image ", total_known=True):
     random = np.random.default_rng(len(counts))
     regions = {f"{prefix}{index}": random_regions(random, count) for index, count in enumerate(counts)}
-    with patch.object(base, "CHUNK_BYTES", chunk_bytes):
-        write_regions(
-            path, {name: random.bytes(32).hex() for name in regions}, [*regions.values()], {"classes": CLASSES}
-        )
+    with patch.multiple(writing, CHUNK_BYTES=chunk_bytes, OPEN_ENDED_CHUNK_BYTES=chunk_bytes):
+        images = ((name, random.bytes(32).hex(), each) for name, each in regions.items())
+        write_regions(path, images, {"classes": CLASSES}, sum(counts) if total_known else None)
     return regions
 
 
@@ -42,10 +41,10 @@ def assert_holds(path, regions):
                 np.testing.assert_array_equal(found, getattr(wanted, field), strict=True)
 
 
-@given(COUNTS, st.sampled_from([60, 200, 10**6]))
-def test_zarr_and_the_mapped_reader_give_what_was_written(counts, chunk_bytes):
+@given(COUNTS, st.sampled_from([60, 200, 10**6]), st.booleans())
+def test_zarr_and_the_mapped_reader_give_what_was_written(counts, chunk_bytes, total_known):
     with tempfile.TemporaryDirectory() as folder:
-        regions = write(Path(folder, "s"), counts, chunk_bytes)
+        regions = write(Path(folder, "s"), counts, chunk_bytes, total_known=total_known)
         assert_holds(Path(folder, "s"), regions)
         rows = np.random.default_rng(0).permutation(len(counts))
         padded = RegionStore(Path(folder, "s")).padded("V", rows)
@@ -57,7 +56,7 @@ def test_zarr_and_the_mapped_reader_give_what_was_written(counts, chunk_bytes):
 
 @given(COUNTS, COUNTS, st.randoms())
 def test_gathering_from_several_stores(first, second, random):
-    with tempfile.TemporaryDirectory() as folder, patch.object(base, "CHUNK_BYTES", 150):
+    with tempfile.TemporaryDirectory() as folder, patch.object(writing, "CHUNK_BYTES", 150):
         regions = write(Path(folder, "a"), first, prefix="a") | write(Path(folder, "b"), second, prefix="b")
         stores = {key: RegionStore(Path(folder, key)) for key in "ab"}
         names = random.sample(list(regions), random.randint(1, len(regions)))

@@ -37,7 +37,9 @@ def make_inputs(folder, threshold=0.7, test_shift=0, change=lambda regions: regi
     provenance = {"classes": [] if regions["1.jpg"].labels is None else CLASSES, "weights_sha256": "0"}
     Tables(folder, images, rows, []).write(folder / "tables")
     write_regions(
-        folder / "regions", images, list(regions.values()), provenance | {"settings": {"threshold": threshold}}
+        folder / "regions",
+        zip(images, images.values(), regions.values(), strict=True),
+        provenance | {"settings": {"threshold": threshold}},
     )
     rows_of = {"L": len(provenance["classes"]), "Q": len(VOCABULARY)} | (
         {"A": 2} if "attributes" in word_settings else {}

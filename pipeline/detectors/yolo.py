@@ -121,7 +121,8 @@ def _load(path: Path) -> Any:
         raise LatError(f"{path} is a model for the task `{model.task}`. Choose detection weights.")
     # The file holds the network itself. Its weights are checked against the architecture that it describes.
     if not model.is_fused():
+        description: Any = copy.deepcopy(model.yaml)
         with torch.device("meta"):
-            layers, _ = parse_model(copy.deepcopy(model.yaml), model.yaml.get("channels", 3), verbose=False)
+            layers, _ = parse_model(description, description.get("channels", 3), verbose=False)
         check_fit(nn.ModuleDict({"model": layers}), model.state_dict(), path)
     return model

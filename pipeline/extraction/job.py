@@ -1,9 +1,7 @@
 """One extraction: find what the pool lacks, have the cluster extract that, and link the store into place."""
 
 import hashlib
-from collections import deque
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,8 +15,9 @@ from lat.pipeline.extraction.pool import Pool, publish
 from lat.pipeline.files import hash_files, hash_json, list_files
 from lat.pipeline.images import DECODE_ERRORS, SUFFIXES, is_image, open_image
 from lat.pipeline.sources import fingerprint
-from lat.pipeline.store.base import check_replaceable
 from lat.pipeline.store.regions import RegionStore, write_regions
+from lat.pipeline.store.writing import check_replaceable
+from lat.pipeline.threads import map_ahead
 
 # Per device: images in a part, which is the most that an interruption loses, and threads that decode ahead.
 PART_IMAGES = {"cpu": 16, "cuda": 256}
@@ -106,23 +105,18 @@ def _extract_part(
             unreadable[name] = str(error)
             return None
 
-    def decode_ahead(decoders: int) -> Iterator[Prepared | None]:
-        # A decoder with a team of OpenMP threads of its own would slow the network's team down.
-        with ThreadPoolExecutor(decoders, initializer=use_threads, initargs=(1,)) as threads:
-            queue: deque[Future[Prepared | None]] = deque()
-            for name in images:
-                queue.append(threads.submit(prepare, name))
-                if len(queue) > 4 * decoders:  # bounded, since a decoded image is tens of megabytes
-                    yield queue.popleft().result()
-            while queue:
-                yield queue.popleft().result()
-
-    if regions := extractor(filter(None, decode_ahead(DECODERS[extractor.device.type]))):
+    decoders = DECODERS[extractor.device.type]
+    # A decoder with a team of OpenMP threads of its own would slow the network's team down.
+    with ThreadPoolExecutor(decoders, initializer=use_threads, initargs=(1,)) as threads:
+        regions = extractor(filter(None, map_ahead(prepare, images, threads, ahead=4 * decoders)))
+    if regions:
         done = {name: each for name, each in images.items() if name not in unreadable}
         facts = {
             "classes": extractor.detector.classes,
             "attributes": extractor.detector.attributes,
             "computed_with": [extractor.computed_with],
         }
-        write_regions(Pool(pool_folder).path("part", done), done, regions, provenance | facts)
+        write_regions(
+            Pool(pool_folder).path("part", done), zip(done, done.values(), regions, strict=True), provenance | facts
+        )
     return unreadable

@@ -16,8 +16,9 @@ from filelock import FileLock, Timeout
 from lat.pipeline.console import say
 from lat.pipeline.errors import LatError
 from lat.pipeline.files import STAGING_PREFIX, cache_folder, hash_json, link_or_copy, staged
-from lat.pipeline.store.base import FORMAT_VERSION, check_replaceable
+from lat.pipeline.store.base import FORMAT_VERSION
 from lat.pipeline.store.regions import RegionStore, gather_regions
+from lat.pipeline.store.writing import check_replaceable
 
 KEY_LENGTH = 32
 

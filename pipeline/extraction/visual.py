@@ -41,7 +41,7 @@ class Backbone:
             raise LatError(f"{weights.path} does not load as a timm backbone: {error}") from None
         self.model.eval().to(device)
         if not pooled:
-            self.model.forward = self.model.forward_features
+            vars(self.model)["forward"] = self.model.forward_features
         self.device = device
         self.config = timm.data.resolve_model_data_config(self.model)
         self.mean, self.std = (

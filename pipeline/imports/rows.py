@@ -1,9 +1,12 @@
 """One image of a feature file, checked."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 
+from lat.pipeline.errors import LatError
 from lat.pipeline.regions import Regions
 
 FLOAT16_MAX = float(np.finfo(np.float16).max)
@@ -13,7 +16,15 @@ FLOAT16_MAX = float(np.finfo(np.float16).max)
 class Row:
     where: str  # the file, and the line and id if it has lines
     name: str
-    regions: Regions  # with V as it is in the file
+    regions: Regions
+
+
+@contextmanager
+def blaming(row: Row) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise LatError(f"{row.where} can't be imported: {error}.") from None
 
 
 def check_values(regions: Regions) -> Regions:

@@ -68,8 +68,6 @@ def _regions(cells: dict[str, memoryview]) -> Regions:
         labels=array("labels", np.int64) if labelled else None,
         scores=array("scores", np.float32) if labelled else None,
         # A script with no attribute head fills both of their columns with zeros.
-        attributes=array("attributes", np.int64)
-        if labelled and (array("attribute_scores", np.float32).any() or not count)
-        else None,
+        attributes=array("attributes", np.int64) if labelled and array("attribute_scores", np.float32).any() else None,
     )
     return check_values(regions)

@@ -1,6 +1,6 @@
 """The region store: V, B, labels and scores, ragged over images."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,8 @@ import numpy as np
 from lat.pipeline.errors import LatError, some
 from lat.pipeline.image_ids import image_id
 from lat.pipeline.regions import Regions
-from lat.pipeline.store.base import MappedArray, Rows, Store, strings, write_store
+from lat.pipeline.store.base import MappedArray, Store
+from lat.pipeline.store.writing import ArrayWriter, writing
 
 # Array name: its field of Regions and its type on disk.
 COLUMNS = {
@@ -37,7 +38,9 @@ class RegionStore(Store):
         return len(self.sizes)
 
     def __getitem__(self, name: str) -> Regions:
-        (row,) = self.rows([name])
+        return self.at(self.rows([name])[0])
+
+    def at(self, row: int) -> Regions:
         span = slice(self.offsets[row], self.offsets[row + 1])
         width, height = self.sizes[row].tolist()
         return Regions(**{COLUMNS[key][0]: array[span] for key, array in self.columns.items()}, size=(width, height))
@@ -74,55 +77,48 @@ class RegionStore(Store):
         return out
 
 
-def write_regions(path: Path, images: dict[str, str], regions: Sequence[Regions], provenance: dict[str, Any]) -> None:
-    """Stores regions that are in memory. `images` maps names to content hashes, in the order of `regions`."""
-    columns = {
-        name: np.concatenate([getattr(each, field) for each in regions], dtype=dtype)
-        for name, (field, dtype) in COLUMNS.items()
-        if getattr(regions[0], field) is not None
-    }
-    offsets = np.cumsum([0, *(len(each.boxes) for each in regions)])
-    _write(path, images, columns, offsets, [each.size for each in regions], provenance)
+def write_regions(
+    path: Path, images: Iterable[tuple[str, str, Regions]], provenance: dict[str, Any], total: int | None = None
+) -> None:
+    """Streams each image's name, content hash and regions. Knowing the `total` of regions saves padding a chunk."""
+    names, hashes, sizes, offsets = [], bytearray(), [], [0]
+    with writing(path, "regions", provenance) as store:
+
+        def start_columns(like: Regions) -> dict[str, ArrayWriter]:
+            return {
+                field: store.array(name, values.shape[1:], dtype, total)
+                for name, (field, dtype) in COLUMNS.items()
+                if (values := getattr(like, field)) is not None
+            }
+
+        columns: dict[str, ArrayWriter] = {}
+        for name, content_hash, regions in images:
+            if len(regions.boxes):  # an imported image with no region has no width either
+                columns = columns or start_columns(regions)
+                for field, array in columns.items():
+                    array.append(getattr(regions, field))
+            names.append(name)
+            hashes += bytes.fromhex(content_hash)
+            sizes.append(regions.size)
+            offsets.append(offsets[-1] + len(regions.boxes))
+        if not columns:
+            start_columns(regions)
+        store.put("offsets", offsets, np.int64)
+        store.put("size", sizes, np.int32)
+        store.put("sha256", np.frombuffer(hashes, np.uint8).reshape(-1, 32), np.uint8)
+        store.put_strings("name", names)
 
 
 def gather_regions(
     path: Path, images: dict[str, str], origins: Sequence[tuple[RegionStore, int]], provenance: dict[str, Any]
 ) -> None:
-    """Stores images that other stores hold, each at a (store, row), one chunk in memory at a time."""
-    offsets = np.cumsum([0, *(store.offsets[row + 1] - store.offsets[row] for store, row in origins)])
-    columns = {name: _Gathered(name, origins, offsets) for name in origins[0][0].columns}
-    _write(path, images, columns, offsets, [store.sizes[row] for store, row in origins], provenance)
+    """Stores images that other stores hold, each at a (store, row). `images` maps names to content hashes."""
 
+    def copies() -> Iterator[tuple[str, str, Regions]]:
+        for (name, content_hash), (store, row) in zip(images.items(), origins, strict=True):
+            yield name, content_hash, store.at(row)
+            for array in store.columns.values():
+                array.unmap()  # or resident memory would grow with the store
 
-def _write(
-    path: Path, images: dict[str, str], columns: Any, offsets: np.ndarray, sizes: Any, provenance: dict[str, Any]
-) -> None:
-    index: dict[str, Rows] = {
-        "offsets": offsets.astype(np.int64),
-        "size": np.array(sizes, np.int32),
-        "name": strings(list(images)),
-        "sha256": np.frombuffer(bytes.fromhex("".join(images.values())), np.uint8).reshape(-1, 32),
-    }
-    write_store(path, "regions", columns | index, provenance)
-
-
-class _Gathered:
-    """One column of images from several stores, as if they were one array."""
-
-    def __init__(self, column: str, origins: Sequence[tuple[RegionStore, int]], offsets: np.ndarray) -> None:
-        self._column, self._origins, self._offsets = column, origins, offsets
-        like = origins[0][0].columns[column]
-        self.shape, self.dtype = (int(offsets[-1]), *like.shape[1:]), like.dtype
-
-    def __getitem__(self, rows: slice) -> np.ndarray:
-        out = np.empty((rows.stop - rows.start, *self.shape[1:]), self.dtype)
-        first = int(np.searchsorted(self._offsets, rows.start, "right")) - 1
-        for image in range(first, int(np.searchsorted(self._offsets, rows.stop))):
-            store, row = self._origins[image]
-            start, stop = max(self._offsets[image], rows.start), min(self._offsets[image + 1], rows.stop)
-            array = store.columns[self._column]
-            array.copy_into(
-                out[start - rows.start : stop - rows.start], store.offsets[row] + start - self._offsets[image]
-            )
-            array.unmap()  # or resident memory would grow with the store
-        return out
+    total = sum(int(store.offsets[row + 1] - store.offsets[row]) for store, row in origins)
+    write_regions(path, copies(), provenance, total)

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from lat.pipeline.store.base import Store, strings, write_store
+from lat.pipeline.store.base import Store
+from lat.pipeline.store.writing import writing
 
 
 class WordStore(Store):
@@ -38,10 +39,9 @@ def write_words(
     provenance: dict[str, Any],
 ) -> None:
     ids = {word: index for index, word in enumerate(vocabulary)}
-    arrays = {
-        **{name: table.astype(np.float32) for name, table in tables.items()},
-        "vocabulary": strings(vocabulary),
-        "tokens": np.array([ids[word] for words in questions for word in words], np.int32),
-        "offsets": np.cumsum([0, *map(len, questions)], dtype=np.int64),
-    }
-    write_store(path, "words", arrays, provenance)
+    with writing(path, "words", provenance) as store:
+        for name, table in tables.items():
+            store.put(name, table, np.float32)
+        store.put("tokens", [ids[word] for words in questions for word in words], np.int32)
+        store.put("offsets", np.cumsum([0, *map(len, questions)]), np.int64)
+        store.put_strings("vocabulary", vocabulary)
