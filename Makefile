@@ -1,15 +1,20 @@
 PYTHON ?= python3
+CONDA ?= $(firstword $(shell which micromamba mamba conda) conda)
 # The stages run `python`, which must be the environment's.
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: demo test lint
+.PHONY: demo test test-detectron2 lint
 
 demo: .venv/installed
+	@test -e .git || git init --quiet
 	.venv/bin/dvc repro
 	@echo && cat report/scores.md
 
 test: .venv/installed
 	.venv/bin/python -m pytest -q
+
+test-detectron2: .conda/installed
+	LAT_TEST_DETECTRON2=1 .conda/bin/python -m pytest -q -m detectron2
 
 # mypy knows nothing of package-dir, so it is shown the checkout under the name `lat`.
 lint: .venv/installed
@@ -22,4 +27,9 @@ lint: .venv/installed
 .venv/installed: pyproject.toml
 	test -x .venv/bin/python || $(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install --quiet --editable ".[dev,yolo]"
+	touch $@
+
+.conda/installed: environment.yml pyproject.toml
+	rm -rf .conda
+	$(CONDA) env create --yes --quiet --prefix "$(CURDIR)/.conda" --file environment.yml
 	touch $@

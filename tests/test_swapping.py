@@ -44,6 +44,7 @@ def project(tmp_path_factory, weights):
 def assert_runs(project, checkpoints, features, words):
     if features not in ("annotated", "grid", "imported"):
         project.set({f"detectors.{features}.{key}": value for key, value in checkpoints(features).items()})
+    project.set({"dataset": "data"})
     assert "train@count_lat" in project.stages_run("exp", "run", "-S", f"features={features}", "-S", f"words={words}")
     regions = Store(project.path / "data/regions.zarr")
     assert regions.provenance["settings"]["source"] == DEFAULTS[features]["source"]
@@ -73,3 +74,16 @@ def test_swapping(project, checkpoints, features, words):
 )
 def test_swapping_with_detectron2(project, checkpoints, features, words):
     assert_runs(project, checkpoints, features, words)
+
+
+def test_the_demo_is_labelled_as_generated_wherever_its_scores_appear(project):
+    project.set({"dataset": "demo", "datasets.demo.scenes": 6, "features": "annotated", "words": "onehot_shared"})
+    assert "generated_val/rmse" in project.run("dvc", "repro")
+    assert "The data is generated" in (project.path / "report/scores.md").read_text()
+    assert "test.generated" in project.run("dvc", "metrics", "show")
+    assert set(Store(project.path / "data/regions.zarr").provenance["classes"]) <= {
+        "person",
+        "cat",
+        "cup",
+        "motorcycle",
+    }

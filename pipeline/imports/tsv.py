@@ -25,6 +25,11 @@ def read_tsv(name: str, stream: IO[bytes]) -> Iterator[Row]:
         image = bytes(cells[0][:200]).decode(errors="replace").strip()
         if image.lower() in ("image_id", "img_id"):  # a header row
             continue
+        if len(cells) == 1 and number == 1:
+            raise LatError(
+                f"{name} is not a feature file: its first line has no tabs. "
+                "Word vectors need no import: give their path as `weights` of `embeddings.glove` in params.yaml."
+            )
         where = f"{name}, line {number}, image {image[:60]!r}"
         try:
             if len(cells) not in LAYOUTS:
