@@ -8,6 +8,7 @@ from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
 
+from lat.pipeline.console import say
 from lat.pipeline.errors import LatError
 from lat.pipeline.files import list_files
 from lat.pipeline.params import PARAMS, parse_entry, read_params
@@ -105,7 +106,9 @@ def _commit(directory: Path) -> None:
         return done.stdout.strip()
 
     git("init")
-    author = {"user.name": "LAT", "user.email": "lat@localhost"}
-    absent = [f"{key}={value}" for key, value in author.items() if not git("config", key, check=False)]
+    for key, value in {"user.name": "LAT", "user.email": "lat@localhost"}.items():
+        if not git("config", key, check=False):
+            git("config", key, value)
+            say(f"Git has no {key}, so this project uses {value}. Change it there with `git config {key}`.")
     git("add", "--all")
-    git(*(part for each in absent for part in ("-c", each)), "commit", "--message", "Start a LAT project")
+    git("commit", "--message", "Start a LAT project")
