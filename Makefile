@@ -1,9 +1,11 @@
 PYTHON ?= python3
 CONDA ?= $(firstword $(shell which micromamba mamba conda) conda)
+# detectron2's two builds rank alike, so a solver might put the CPU one on a GPU machine.
+BUILD ?= $(shell nvidia-smi --list-gpus >/dev/null 2>&1 && echo cuda || echo cpu)
 # The stages run `python`, which must be the environment's.
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: demo test test-detectron2 lint
+.PHONY: demo test lint conda test-detectron2
 
 demo: .venv/installed
 	@test -e .git || git init --quiet
@@ -12,6 +14,8 @@ demo: .venv/installed
 
 test: .venv/installed
 	.venv/bin/python -m pytest -q
+
+conda: .conda/installed
 
 test-detectron2: .conda/installed
 	LAT_TEST_DETECTRON2=1 .conda/bin/python -m pytest -q -m detectron2
@@ -31,5 +35,6 @@ lint: .venv/installed
 
 .conda/installed: environment.yml pyproject.toml
 	rm -rf .conda
-	$(CONDA) env create --yes --quiet --prefix "$(CURDIR)/.conda" --file environment.yml
+	sed 's/- detectron2$$/&=*=$(BUILD)*/' environment.yml > .conda.yml
+	$(CONDA) env create --yes --quiet --prefix "$(CURDIR)/.conda" --file .conda.yml
 	touch $@

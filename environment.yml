@@ -1,5 +1,5 @@
-# The whole product with detectron2, which PyPI lacks. The solver takes the CUDA build where it finds a GPU driver,
-# and the CPU build elsewhere.
+# The whole product with detectron2, which PyPI lacks. `make conda` creates it in .conda, with the CUDA build of
+# detectron2 and PyTorch on a GPU machine and the CPU build elsewhere.
 name: lat
 channels: [conda-forge, nodefaults]
 dependencies:

@@ -52,7 +52,7 @@ detectors:
     min_regions: 0
     max_regions: 100
     side: null # null is the size that it was trained at
-  # The paper's Faster-COCO. It needs detectron2: see environment.yml.
+  # The paper's Faster-COCO. It needs detectron2: run `make conda`.
   frcnn:
     source: pipeline/detectors/detectron.py
     config: COCO-Detection/faster_rcnn_R_101_C4_3x.yaml # a model zoo name, or a file

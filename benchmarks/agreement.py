@@ -20,7 +20,7 @@ def agreement(ours: Sequence[Regions], plain: Sequence[Regions]) -> dict[str, fl
         for row, candidates in enumerate(overlap):
             if candidates.max(initial=0) >= MATCH_IOU:
                 match = candidates.argmax()
-                a, b = theirs.features[row], mine.features[match].astype(np.float32)
+                a, b = theirs.features[row].astype(np.float32), mine.features[match].astype(np.float32)
                 cosines.append(a @ b / np.linalg.norm(a) / np.linalg.norm(b))
                 overlap[:, match] = 0  # each of ours matches once
     total = sum(len(each.boxes) for each in plain)

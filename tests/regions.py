@@ -2,12 +2,15 @@
 
 import importlib.util
 import os
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 import torch
 
+from lat.benchmarks.agreement import agreement
 from lat.benchmarks.plain import PlainExtractor
+from lat.pipeline.extraction import extractor as extractor_module
 from lat.pipeline.extraction.extractor import Extractor, Recipe
 from lat.pipeline.params import parse_entry, read_params
 from lat.pipeline.sources import ROOT
@@ -49,3 +52,13 @@ def assert_equals_the_usual_recipe(recipe, photos):
     for regions, path in zip(ours, paths, strict=True):
         assert_same(regions, plain(path))
     return ours
+
+
+def assert_half_is_close(values, photos):
+    """A random network's scores nearly tie, so its best few are looked for among many of the other run's."""
+    paths = sorted(photos.glob("*.png"))
+    with patch.object(extractor_module, "fastest_dtype", lambda _: torch.bfloat16):
+        half = extract(recipe_of(values, precision="auto", min_regions=50, max_regions=50), paths)
+    result = agreement(half, extract(recipe_of(values, precision="float32", min_regions=4, max_regions=4), paths))
+    assert result["matched"] >= 0.75
+    assert result["cosine_median"] >= 0.99

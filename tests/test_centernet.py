@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 import torch
-from regions import DEFAULTS, assert_equals_the_usual_recipe, recipe_of
+from regions import DEFAULTS, assert_equals_the_usual_recipe, assert_half_is_close, recipe_of
 
 from lat.pipeline.detectors.centernet_decoding import decode
 from lat.pipeline.detectors.centernet_network import CenterNetwork, Maps, running_max
@@ -12,6 +12,10 @@ from lat.pipeline.detectors.centernet_network import CenterNetwork, Maps, runnin
 def test_tuned_detector_equals_the_plain_network(checkpoints, weights, photos):
     recipe = recipe_of(DEFAULTS["centernet"] | checkpoints("centernet"), backbone=weights / "backbone")
     assert_equals_the_usual_recipe(recipe, photos)
+
+
+def test_half_precision_stays_close(checkpoints, weights, photos):
+    assert_half_is_close(DEFAULTS["centernet"] | checkpoints("centernet") | {"backbone": weights / "backbone"}, photos)
 
 
 def test_sizes_are_the_authors():

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 import torch
-from regions import DEFAULTS, assert_equals_the_usual_recipe, extract, recipe_of
+from regions import DEFAULTS, assert_equals_the_usual_recipe, assert_half_is_close, extract, recipe_of
 
 from lat.benchmarks.standins import save_yolo
 from lat.pipeline.errors import LatError
@@ -17,6 +17,10 @@ def values(checkpoints, weights):
 
 def test_yolov3_equals_the_librarys_prediction(values, photos):
     assert_equals_the_usual_recipe(recipe_of(values), photos)
+
+
+def test_half_precision_stays_close(values, photos):
+    assert_half_is_close(values, photos)
 
 
 @pytest.mark.parametrize("architecture", ["yolo11n", "yolo26n", "rtdetr-resnet50"])

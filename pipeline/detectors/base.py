@@ -9,6 +9,7 @@ from PIL import Image
 from pydantic import Field, model_validator
 from torch import Tensor
 
+from lat.pipeline.errors import LatError
 from lat.pipeline.hub import Weights
 from lat.pipeline.settings import Entry
 
@@ -95,6 +96,11 @@ class ScoredSettings(DetectorSettings):
     def floor(self) -> float:
         """The score under which a library may drop candidates early, since `select` would."""
         return min(self.threshold, 1e-4) if self.min_regions else self.threshold
+
+    def check_finite(self, *outputs: Tensor) -> None:
+        """A threshold would quietly drop boxes whose scores overflowed."""
+        if not all(output.isfinite().all() for output in outputs):
+            raise LatError(f"{self.weights} gave values that are not finite. Set its precision to float32.")
 
     def select(self, candidates: Detections, size: Size) -> Detections:
         """Those at or over the threshold, topped up or cut to the range: best first, and inside the image."""

@@ -9,7 +9,6 @@ from lat.pipeline.detectors.base import Detections, Detector, Files, ScoredSetti
 from lat.pipeline.detectors.centernet_decoding import decode
 from lat.pipeline.detectors.centernet_network import CenterNetwork
 from lat.pipeline.downloads import fetch_file
-from lat.pipeline.errors import LatError
 from lat.pipeline.extraction.tuning import tune
 from lat.pipeline.images import channels_first
 from lat.pipeline.state_dicts import load_exactly, read_state_dict
@@ -59,8 +58,7 @@ class CenterNet(Detector):
         if self.settings.mirror:
             pixels = torch.cat([pixels, pixels.flip(3)])
         maps = self.model(pixels)
-        if not all(each.heat.isfinite().all() for each in maps):
-            raise LatError(f"{self.settings.weights} gave values that are not finite. Set its precision to float32.")
+        self.settings.check_finite(*(each.heat for each in maps))
         found, padded = [], (inputs.shape[3], inputs.shape[2])
         for index, size in enumerate(sizes):
             working = self._working_size(size)

@@ -90,10 +90,7 @@ class Detectron(Detector):
 
         def with_features(predictions: Any, proposals: Any) -> Any:
             # detectron2 would drop such rows, and number the rest afresh.
-            if not all(each.isfinite().all() for each in predictions):
-                raise LatError(
-                    f"{self.settings.weights} gave values that are not finite. Set its precision to float32."
-                )
+            self.settings.check_finite(*predictions)
             results, kept = inference(predictions, proposals)
             per_image = seen.pop("features").split([len(each) for each in proposals])
             for result, features, rows in zip(results, per_image, kept, strict=True):

@@ -28,7 +28,8 @@ def require_detectron2() -> None:
     if not importlib.util.find_spec("detectron2"):
         raise LatError(
             "This detector needs detectron2, which PyPI does not have. In LAT's checkout, run:\n"
-            "  conda env create --file environment.yml && conda activate lat"
+            "  make conda && conda activate ./.conda\n"
+            "That installs environment.yml from conda-forge, with the build that suits this machine."
         )
 
 

@@ -55,8 +55,7 @@ class HuggingFaceDetector(Detector):
 
     def detect(self, inputs: torch.Tensor, sizes: list[Size]) -> list[Detections]:
         output = self.model(pixel_values=inputs)
-        if not (output.logits.isfinite().all() and output.pred_boxes.isfinite().all()):
-            raise LatError(f"{self.settings.weights} gave values that are not finite. Set its precision to float32.")
+        self.settings.check_finite(output.logits, output.pred_boxes)
         candidates = self.processor.post_process_object_detection(
             output, threshold=-1.0, target_sizes=[(height, width) for width, height in sizes]
         )

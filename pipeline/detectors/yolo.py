@@ -94,8 +94,7 @@ class Yolo(Detector):
         from ultralytics.utils.ops import scale_boxes, xywh2xyxy
 
         output = self.model(inputs / 255)[0]
-        if not output.isfinite().all():
-            raise LatError(f"{self.settings.weights} gave values that are not finite. Set its precision to float32.")
+        self.settings.check_finite(output)
         found = []
         # One image at a time, because suppression gives up on the rest of a batch when it runs late.
         for rows, (width, height) in zip(output, sizes, strict=True):

@@ -29,9 +29,10 @@ class Recipe:
     @classmethod
     def fetch(cls, settings: DetectorSettings) -> Self:
         settings.require()
-        return cls(
-            settings, settings.fetch() | ({"backbone": fetch_backbone(settings.backbone)} if settings.crops else {})
-        )
+        files = settings.fetch()
+        if settings.crops:
+            files["backbone"] = fetch_backbone(settings.backbone)
+        return cls(settings, files)
 
     def describe(self) -> dict[str, Any]:
         return {
