@@ -51,7 +51,7 @@ def test_suppressing_all_classes_at_once_equals_one_at_a_time(seed):
 @pytest.mark.skipif(HAS_DETECTRON2, reason="it is installed")
 @pytest.mark.parametrize("key", ["frcnn", "genome36"])
 def test_without_detectron2_the_message_gives_the_command(key):
-    with pytest.raises(LatError, match=r"conda env create --file environment\.yml"):
+    with pytest.raises(LatError, match=r"make conda && conda activate"):
         recipe_of(DEFAULTS[key])
 
 
