@@ -35,7 +35,9 @@ def calibrate(model: nn.Module, run: Callable[[], Any], outputs: dict[nn.Module,
         )
 
     def fit_output(layer: Any, _inputs: Any, output: Tensor) -> Tensor:
-        mean, spread = outputs[layer]
+        if layer not in outputs:  # a head that pyramid levels share is fitted to the first, which is the largest
+            return output
+        mean, spread = outputs.pop(layer)
         rows = output.movedim(1, -1).flatten(0, -2)
         gain = spread / (rows - rows.mean(0)).std()
         layer.weight.mul_(gain)

@@ -57,7 +57,9 @@ class Detectron(Detector):
             )
         for module in self.model.modules():
             wanted = {"test_score_thresh": settings.floor, "mask_on": False, "keypoint_on": False}
-            wanted |= dict.fromkeys(("test_topk_per_image", "max_detections_per_image"), settings.max_regions)
+            # Never lowered: detectron2 drops empty boxes only after this cut.
+            for limit in ("test_topk_per_image", "max_detections_per_image"):
+                wanted[limit] = max(getattr(module, limit, 0), settings.max_regions)
             vars(module).update({name: value for name, value in wanted.items() if hasattr(module, name)})
         network.tune(self.model.to(device), dtype)
         if not settings.crops:
