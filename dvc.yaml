@@ -26,7 +26,7 @@ stages:
 
   embed:
     cmd: python -m lat.stages.embed ${words} data/tables data/regions.zarr data/words.zarr
-    deps: [data/fingerprints/embed.json, data/tables/questions.parquet, data/regions.zarr]
+    deps: [data/fingerprints/embed.json, data/tables/questions.parquet, data/tables/captions.parquet, data/regions.zarr]
     params:
       - embeddings.${words}
     outs: [data/words.zarr]
@@ -38,6 +38,7 @@ stages:
       deps:
         - data/fingerprints/train/${item}.json
         - data/tables/questions.parquet
+        - data/tables/captions.parquet
         - data/regions.zarr
         - data/words.zarr
       params:
@@ -59,6 +60,7 @@ stages:
         - data/fingerprints/evaluate/${item}.json
         - results/${item}/checkpoint
         - data/tables/questions.parquet
+        - data/tables/captions.parquet
         - data/regions.zarr
         - data/words.zarr
       outs:
@@ -67,8 +69,47 @@ stages:
         - results/${item}/metrics.json:
             cache: false
 
+  self_critical:
+    foreach: ${self_critical}
+    do:
+      cmd: >-
+        python -m lat.stages.train ${item}_scst data/tables data/regions.zarr data/words.zarr results/${item}_scst
+        --start results/${item}/checkpoint
+      deps:
+        - data/fingerprints/train/${item}_scst.json
+        - results/${item}/checkpoint
+        - data/tables/captions.parquet
+        - data/regions.zarr
+        - data/words.zarr
+      params:
+        - seed
+        - models.${item}_scst
+      outs:
+        - results/${item}_scst/checkpoint
+      plots:
+        - results/${item}_scst/curves/plots/metrics:
+            x: step
+
+  evaluate_self_critical:
+    foreach: ${self_critical}
+    do:
+      cmd: >-
+        python -m lat.stages.evaluate results/${item}_scst/checkpoint
+        data/tables data/regions.zarr data/words.zarr results/${item}_scst
+      deps:
+        - data/fingerprints/evaluate/${item}_scst.json
+        - results/${item}_scst/checkpoint
+        - data/tables/captions.parquet
+        - data/regions.zarr
+        - data/words.zarr
+      outs:
+        - results/${item}_scst/predictions
+      metrics:
+        - results/${item}_scst/metrics.json:
+            cache: false
+
   report:
     cmd: python -m lat.stages.report results report/scores.md
     deps: [data/fingerprints/report.json, results]
-    params: [dataset, features, words, train, seed]
+    params: [dataset, features, words, train, self_critical, seed]
     outs: [report]

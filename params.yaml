@@ -5,7 +5,8 @@
 dataset: demo # a key of `datasets`
 features: detr # a key of `detectors`
 words: minilm # a key of `embeddings`
-train: [count_lat] # keys of `models`
+train: [count_lat, updn_lat_small, caption_lat_small] # keys of `models`
+self_critical: [] # captioners of `train` to train further on CIDEr-D, each as KEY_scst
 seed: 0 # for each model's initial weights and shuffling
 
 datasets:
@@ -172,6 +173,187 @@ models:
     batch_size: 8
     epochs: 10
     width: 512
+
+  # VQA, at the published sizes and with the published recipes. `like` takes all other settings from another entry.
+  updn:
+    source: models/updn.py
+    task: vqa
+    lat: false
+    activation: gated_tanh # the paper's, or the public implementation's relu
+    width: 1024
+    dropout: 0.5
+    train_on: train # or train+val, train+genome, train+val+genome
+    answers_from: train+val # the usual 3,129 answers
+    min_answer_count: 9
+    optimizer: adamax
+    lr: 0.002
+    batch_size: 512
+    epochs: 30
+    clip_norm: 0.25
+    precision: auto # bfloat16 where the hardware has it, or float32
+  updn_lat: {like: updn, lat: true}
+  murel:
+    source: models/murel.py
+    task: vqa
+    lat: false
+    steps: 3
+    train_on: train
+    answers_from: train
+    min_answer_count: 1
+    max_answers: 3000
+    loss: sampled
+    lr: 0.0006
+    batch_size: 84
+    epochs: 25
+    lr_warmup_epochs: 7
+    lr_decay_epochs: [14, 16, 18, 20, 22]
+    lr_decay: 0.25
+    clip_norm: 0.25
+    precision: auto
+  murel_lat: {like: murel, lat: true}
+  ban:
+    source: models/ban.py
+    task: vqa
+    lat: false
+    width: 1280
+    glimpses: 8
+    counter: true
+    train_on: train
+    answers_from: train+val
+    min_answer_count: 9
+    optimizer: adamax
+    lr: 0.002 # its authors take 0.0014 on train+val
+    batch_size: 256
+    epochs: 13
+    lr_warmup_epochs: 4
+    lr_decay_epochs: [10, 12]
+    lr_decay: 0.25
+    clip_norm: 0.25
+    precision: auto
+  ban_lat: {like: ban, lat: true}
+  mcan:
+    source: models/mcan.py
+    task: vqa
+    lat: false
+    depth: 6
+    width: 512
+    heads: 8
+    train_on: train
+    answers_from: train+val
+    min_answer_count: 9
+    loss: bce_sum
+    adam_betas: [0.9, 0.98]
+    adam_eps: 1.0e-9
+    lr: 0.0001
+    batch_size: 64
+    epochs: 13
+    lr_warmup_epochs: 4
+    lr_decay_epochs: [10, 12]
+    lr_decay: 0.2
+    precision: auto
+  mcan_lat: {like: mcan, lat: true}
+  mcaoan: {like: mcan, aoa: true}
+  mcaoan_lat: {like: mcaoan, lat: true}
+  mcaoan_attention: {like: mcaoan, fusion: attention}
+  mcaoan_mutan: {like: mcaoan, fusion: mutan}
+
+  # Captioning.
+  caption_updn:
+    source: models/captioner.py
+    task: captioning
+    lat: false
+    width: 1000
+    attention_width: 512
+    min_word_count: 6
+    beam: 5
+    spice: true
+    lr: 0.0005
+    batch_size: 16 # images, each with five captions
+    epochs: 30
+    lr_decay_epochs: [3, 6, 9, 12, 15, 18, 21, 24, 27]
+    lr_decay: 0.8
+    clip_value: 0.1
+    precision: auto
+  caption_lat: {like: caption_updn, lat: true}
+  caption_updn_scst: {like: caption_updn, task: self_critical, lr: 0.00005, lr_decay: 1, epochs: 20}
+  caption_lat_scst: {like: caption_lat, task: self_critical, lr: 0.00005, lr_decay: 1, epochs: 20}
+
+  # Small sizes, for the demo and for a few thousand examples.
+  updn_small:
+    like: updn
+    width: 128
+    answers_from: train
+    min_answer_count: 2
+    optimizer: adam
+    lr: 0.002
+    batch_size: 32
+    epochs: 10
+  updn_lat_small: {like: updn_small, lat: true}
+  murel_small:
+    like: murel
+    width: 64
+    question_width: 128
+    glimpse_width: 64
+    cell_width: 100
+    pair_width: 20
+    answer_width: 200
+    min_answer_count: 2
+    lr: 0.002
+    batch_size: 32
+    epochs: 10
+    lr_warmup_epochs: 1
+  murel_lat_small: {like: murel_small, lat: true}
+  ban_small:
+    like: ban
+    width: 64
+    glimpses: 2
+    answers_from: train
+    min_answer_count: 2
+    optimizer: adam
+    lr: 0.002
+    batch_size: 32
+    epochs: 10
+    lr_warmup_epochs: 1
+  ban_lat_small: {like: ban_small, lat: true}
+  mcan_small:
+    like: mcan
+    depth: 2
+    width: 64
+    heads: 2
+    pool_width: 64
+    answers_from: train
+    min_answer_count: 2
+    lr: 0.001
+    batch_size: 32
+    epochs: 10
+    lr_warmup_epochs: 1
+  mcan_lat_small: {like: mcan_small, lat: true}
+  mcaoan_small: {like: mcan_small, aoa: true}
+  mcaoan_lat_small: {like: mcaoan_small, lat: true}
+  mcaoan_attention_small: {like: mcaoan_small, fusion: attention}
+  mcaoan_mutan_small: {like: mcaoan_small, fusion: mutan}
+  # A baseline that never sees the image.
+  vqa_question:
+    source: models/vqa_question.py
+    task: vqa
+    width: 128
+    min_answer_count: 2
+    lr: 0.002
+    batch_size: 32
+    epochs: 10
+    clip_norm: 0.25
+  caption_updn_small:
+    like: caption_updn
+    width: 128
+    attention_width: 64
+    dropout: 0.3
+    min_word_count: 3
+    spice: false
+    lr: 0.004
+    epochs: 12
+  caption_lat_small: {like: caption_updn_small, lat: true}
+  caption_updn_small_scst: {like: caption_updn_small, task: self_critical, lr: 0.0005, lr_decay: 1, epochs: 6}
+  caption_lat_small_scst: {like: caption_lat_small, task: self_critical, lr: 0.0005, lr_decay: 1, epochs: 6}
 
 # Changing these re-runs nothing.
 cluster:

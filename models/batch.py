@@ -1,7 +1,8 @@
 """The one input that every model takes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import torch
 from torch import Tensor
 
 
@@ -10,6 +11,7 @@ class Batch:
     """Masks are true on real entries, which come first. Padding holds any finite value.
 
     Every question has a word. An image may have no region, but R is at least 1.
+    A captioner has no question: its words are those that it can write, as one row that the whole batch shares.
     """
 
     features: Tensor  # (N, R, C): V
@@ -19,5 +21,15 @@ class Batch:
     scores: Tensor  # (N, R)
     region_mask: Tensor  # (N, R)
     words: Tensor  # (N, T, D): Q
-    word_ids: Tensor  # (N, T)
+    word_ids: Tensor  # (N, T): places in the vocabulary that the model was trained with, or -1
     word_mask: Tensor  # (N, T)
+
+    @property
+    def corners(self) -> Tensor:
+        """(N, R, 4): x1, y1, x2, y2, in fractions of the image."""
+        centres, halves = self.boxes[..., :2], self.boxes[..., 2:4].flip(-1) / 2
+        return torch.cat([centres - halves, centres + halves], dim=-1)
+
+    def first_words(self, count: int) -> "Batch":
+        cut = {name: getattr(self, name)[:, :count] for name in ("words", "word_ids", "word_mask")}
+        return replace(self, **cut)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from lat.models.batch import Batch
-from lat.models.layers import BiLSTM, hidden_layer, masked_softmax, unpack
+from lat.models.layers import BiLSTM, Packing, hidden_layer, masked_softmax
 
 __all__ = ["CountLAT"]
 
@@ -26,17 +26,19 @@ class CountLAT(nn.Module):
 
     def attend(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """Weights over regions (N, R) and over words (N, T). With no region, they are zero and uniform."""
-        real = batch.region_mask
-        owners = real.nonzero()[:, 0]  # each real region's example
-        objects = self.to_words(torch.cat([batch.features[real], batch.boxes[real]], dim=1)) * batch.labels[real]
-        scores = self.score(torch.tanh(objects[:, None] * batch.words[owners])).squeeze(-1)  # eq. 1
-        scores = unpack(scores, real) * batch.word_mask[:, None]
-        return masked_softmax(scores.sum(2), real), masked_softmax(scores.sum(1), batch.word_mask)  # eq. 2
+        regions = Packing(batch.region_mask)
+        seen = torch.cat([regions.pack(batch.features), regions.pack(batch.boxes)], dim=1)
+        objects = self.to_words(seen) * regions.pack(batch.labels)
+        scores = self.score(torch.tanh(objects[:, None] * regions.spread(batch.words))).squeeze(-1)  # eq. 1
+        scores = regions.pad(scores) * batch.word_mask[:, None]
+        return masked_softmax(scores.sum(2), regions.mask), masked_softmax(scores.sum(1), batch.word_mask)  # eq. 2
 
     def forward(self, batch: Batch) -> Tensor:
         on_regions, on_words = self.attend(batch)
-        projected = unpack(self.project(batch.features[batch.region_mask]), batch.region_mask)
+        regions = Packing(batch.region_mask)
+        projected = regions.pad(self.project(regions.pack(batch.features)))
         image = (on_regions[..., None] * projected).sum(1)  # eq. 3
         question = self.question(on_words[..., None] * batch.words, batch.word_mask)
         # Eq. 4 to 6, without forming the outer product.
-        return self.core(self.image_factor(image), self.question_factor(question)).squeeze(-1)
+        factors = self.image_factor(image), self.question_factor(question)
+        return self.core(*(factor.to(self.core.weight.dtype) for factor in factors)).squeeze(-1)

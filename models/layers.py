@@ -3,7 +3,10 @@
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils.parametrizations import weight_norm
 from torch.nn.utils.rnn import pack_padded_sequence
+
+from lat.models.batch import Batch
 
 
 def masked_softmax(logits: Tensor, mask: Tensor) -> Tensor:
@@ -11,9 +14,77 @@ def masked_softmax(logits: Tensor, mask: Tensor) -> Tensor:
     return logits.masked_fill(~mask, torch.finfo(logits.dtype).min).softmax(-1) * mask
 
 
-def unpack(rows: Tensor, mask: Tensor) -> Tensor:
-    """The inverse of `padded[mask]`, with zeros for padding."""
-    return rows.new_zeros(*mask.shape, *rows.shape[1:]).index_put((mask,), rows)
+class Packing:
+    """Moves between padded (N, L, ...) tensors and their real rows, so that no layer works on padding."""
+
+    def __init__(self, mask: Tensor) -> None:
+        self.mask = mask
+        self.places = mask.flatten().nonzero().squeeze(1)
+        self.owners = self.places // mask.shape[1]  # each real row's example
+        self.full = len(self.places) == mask.numel()
+
+    def pack(self, padded: Tensor) -> Tensor:
+        rows = padded.flatten(0, 1)
+        return rows if self.full else rows.index_select(0, self.places)
+
+    def pad(self, rows: Tensor) -> Tensor:
+        """The inverse of `pack`, with zeros for padding."""
+        if not self.full:
+            rows = rows.new_zeros(self.mask.numel(), *rows.shape[1:]).index_copy(0, self.places, rows)
+        return rows.unflatten(0, self.mask.shape)
+
+    def spread(self, per_example: Tensor) -> Tensor:
+        """Repeats each example's entry for each of its real rows."""
+        # Not plain indexing, whose gradient is summed in no fixed order.
+        return per_example.index_select(0, self.owners)
+
+    def softmax(self, logits: Tensor) -> Tensor:
+        """(N, L) weights from one logit per real row."""
+        return masked_softmax(self.pad(logits), self.mask)
+
+
+def weighted_sum(weights: Tensor, padded: Tensor) -> Tensor:
+    """(N, L) and (N, L, W) to (N, W)."""
+    return (weights[:, None] @ padded).squeeze(1)
+
+
+def normed_linear(inputs: int, outputs: int, bias: bool = True) -> nn.Module:
+    """Weight-normalised, with one gain for the whole matrix, as in the public UpDn and BAN."""
+    return weight_norm(nn.Linear(inputs, outputs, bias), dim=None)  # type: ignore[arg-type]
+
+
+def normed_relu(inputs: int, outputs: int, dropout: float = 0.0) -> nn.Sequential:
+    return nn.Sequential(nn.Dropout(dropout), normed_linear(inputs, outputs), nn.ReLU())
+
+
+def normed_classifier(width: int, answers: int, dropout: float) -> nn.Sequential:
+    return nn.Sequential(normed_relu(width, 2 * width), nn.Dropout(dropout), normed_linear(2 * width, answers))
+
+
+def gated_tanh(both: Tensor) -> Tensor:
+    """Eq. 7 of the LAT paper, from Wx + b and W'x + b' side by side."""
+    value, gate = both.chunk(2, dim=-1)
+    return value.tanh() * gate.sigmoid()
+
+
+class GatedTanh(nn.Linear):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, 2 * outputs)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return gated_tanh(super().forward(rows))
+
+
+class TunedWords(nn.Module):
+    """A trainable word table that starts as Q. It learns only the change, so an unseen word keeps its own vector."""
+
+    def __init__(self, vocabulary: int, word_width: int) -> None:
+        super().__init__()
+        self.changes = nn.Embedding.from_pretrained(torch.zeros(1 + vocabulary, word_width), False, padding_idx=0)
+
+    def forward(self, batch: Batch) -> Tensor:
+        """(N, T, D), zero on padding."""
+        return (batch.words + self.changes(batch.word_ids + 1)) * batch.word_mask[..., None]
 
 
 class RowNorm(nn.BatchNorm1d):

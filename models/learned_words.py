@@ -1,6 +1,7 @@
 """Word vectors that are trained with the model, in place of pretrained ones."""
 
 from dataclasses import replace
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -22,9 +23,11 @@ class LearnedWords(nn.Module):
         self.ids = nn.Buffer(ids.clamp(min=0), persistent=False)
         self.shares = nn.Buffer((ids >= 0) / (ids >= 0).sum(1, keepdim=True).clamp(min=1), persistent=False)
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, batch: Batch) -> Any:
         table = self.words if self.label_words is None else self.label_words
         # `embedding`, because the gradient of plain indexing is summed in no fixed order.
         per_word = nn.functional.embedding(self.ids[batch.label_ids], table)
         labels = (per_word * self.shares[batch.label_ids, :, None]).sum(2)
-        return self.model(replace(batch, words=nn.functional.embedding(batch.word_ids, self.words), labels=labels))
+        words = nn.functional.embedding(batch.word_ids.clamp(min=0), self.words)
+        words = torch.where(batch.word_ids[..., None] < 0, batch.words, words)
+        return self.model(replace(batch, words=words, labels=labels))

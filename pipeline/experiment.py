@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
+import torch
 from pydantic import Field
 
 from lat.pipeline.cluster import ClusterSettings
 from lat.pipeline.datasets.base import DatasetSettings
 from lat.pipeline.errors import LatError
 from lat.pipeline.params import FOLDERS, entry, parse_entry
+from lat.pipeline.selection import SELF_CRITICAL, selected_models
 from lat.pipeline.settings import Entry, Strict
-from lat.pipeline.training.settings import ModelSettings, parse_model
+from lat.pipeline.training.settings import ModelSettings, read_model
 from lat.pipeline.words.base import WordSettings
 
 Section = dict[str, dict[str, Any]]
@@ -24,6 +26,7 @@ class Params(Strict):
     features: str
     words: str
     train: Annotated[list[str], Field(min_length=1)]
+    self_critical: list[str]
     seed: Annotated[int, Field(ge=0, lt=2**63)]
     datasets: Section
     detectors: Section
@@ -57,12 +60,7 @@ def check_params(params: dict[str, Any]) -> Experiment:
         entry(params, "models", key, "An item of train")
 
     parsed = {name: {key: parse_entry(name, key, values) for key, values in params[name].items()} for name in FOLDERS}
-    models = {key: parse_model(key, values) for key, values in params["models"].items()}
-    for key in params["train"]:
-        try:
-            models[key].make_model(8, 8)
-        except (ValueError, RuntimeError) as error:
-            raise LatError(f"models.{key}: {error}.") from None
+    trained = _trained_models(params)
     selected = {setting: parsed[section][params[setting]] for setting, section in SELECTORS.items()}
     for setting, settings in selected.items():
         try:
@@ -71,4 +69,29 @@ def check_params(params: dict[str, Any]) -> Experiment:
             raise LatError(f"{setting} is {params[setting]}. {error}") from None
     if not Path(path := selected["dataset"].path).exists():
         raise LatError(f"datasets.{params['dataset']}.path is {path}, which does not exist.")
-    return Experiment(**selected, models={key: models[key] for key in params["train"]})
+    return Experiment(**selected, models=trained)
+
+
+def _trained_models(params: dict[str, Any]) -> dict[str, ModelSettings]:
+    """Those of `train`, then the self-critical ones."""
+    models = {key: read_model(params, key) for key in params["models"]}
+    for key in params["self_critical"]:
+        if key not in params["train"]:
+            raise LatError(f"self_critical continues {key}, so add that to `train`.")
+        if key + SELF_CRITICAL not in models:
+            raise LatError(f"self_critical needs an entry models.{key}{SELF_CRITICAL}, with `task: self_critical`.")
+    trained = {key: models[key] for key in selected_models(params)}
+    for key, settings in trained.items():
+        task = settings.make_task()
+        if task.continues and key in params["train"]:
+            start = key.removesuffix(SELF_CRITICAL)
+            raise LatError(f"{key} continues another model. Put {start} in both `train` and `self_critical` instead.")
+        task.outputs = ["some", "made", "up"]
+        try:
+            with torch.device("meta"):  # allocates nothing
+                settings.make_model(8, 8, *task.sizes(8))
+        except (ValueError, RuntimeError) as error:
+            raise LatError(f"models.{key}: {error}.") from None
+        except TypeError as error:
+            raise LatError(f"models.{key}: {settings.source} is not a {settings.task} model: {error}.") from None
+    return trained

@@ -27,7 +27,8 @@ def write_fingerprints(experiment: Experiment, out: Path) -> None:
     for key, model in experiment.models.items():
         for stage in ("train", "evaluate"):
             code = fingerprint(f"stages/{stage}.py", model.source, model.task_source)
-            write_json(out / stage / f"{key}.json", {"code": code})
+            # DVC watches the entry, but not those that it is `like`.
+            write_json(out / stage / f"{key}.json", {"code": code, "settings": model.model_dump()})
 
 
 def _local_files(settings: Entry) -> list[Path]:

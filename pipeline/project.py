@@ -66,22 +66,22 @@ def create_project(directory: Path, data: Path | None) -> None:
         (directory / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, directory / name)
     if dataset:
-        _select_dataset(directory / PARAMS, dataset)
+        _select_dataset(directory / PARAMS, *dataset)
     _commit(directory)
 
 
-def _dataset_entry(directory: Path, data: Path) -> dict[str, str]:
+def _dataset_entry(directory: Path, data: Path) -> tuple[dict[str, str], bool]:
+    """The entry, and whether the folder has questions."""
     data = data.expanduser().resolve()  # a queued experiment runs in another folder
     if directory.resolve().is_relative_to(data):
         raise LatError(f"{directory} is inside the data folder {data}. Put the project beside it.")
     if "${" in str(data):
         raise LatError(f"DVC would read the ${{...}} in {data} as a setting. Rename the folder.")
     values = {"source": "pipeline/datasets/vqa_folder.py", "path": str(data)}
-    parse_entry("datasets", "new", values).locate(list_files(data))
-    return values
+    return values, bool(parse_entry("datasets", "new", values).locate(list_files(data)).vqa)
 
 
-def _select_dataset(path: Path, values: dict[str, str]) -> None:
+def _select_dataset(path: Path, values: dict[str, str], asks: bool) -> None:
     yaml = YAML()  # keeps the comments
     yaml.width = 4096
     yaml.representer.add_representer(
@@ -93,6 +93,7 @@ def _select_dataset(path: Path, values: dict[str, str]) -> None:
         key = f"own_{key}".strip("_")
     params["datasets"].insert(0, key, values)
     params["dataset"] = key
+    params["train"][:] = ["count_lat" if asks else "caption_lat_small"]
     yaml.dump(params, path)
 
 

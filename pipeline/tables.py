@@ -11,6 +11,7 @@ from lat.pipeline.files import write_json
 
 SPLITS = ("train", "val", "test")
 MAX_COUNT = 20
+GENOME = "genome"  # the source of Visual Genome's questions
 
 SCHEMAS = {
     "images": pa.schema({"image": pa.string(), "sha256": pa.string()}),
@@ -29,7 +30,7 @@ SCHEMAS = {
             "count_split": pa.string(),  # HowMany-QA cuts VQA's val in two, so counting has a split of its own
         }
     ),
-    "captions": pa.schema({"image": pa.string(), "caption": pa.string(), "split": pa.string()}),
+    "captions": pa.schema({"image": pa.string(), "image_id": pa.int64(), "caption": pa.string(), "split": pa.string()}),
 }
 
 Row = dict[str, Any]

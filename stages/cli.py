@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,12 +10,18 @@ from lat.pipeline.errors import LatError
 from lat.stages.command import new_app, run_app
 
 app = new_app(no_args_is_help=True, help="Region features, word vectors and models for vision-language research.")
+score = new_app(no_args_is_help=True, help="Score anyone's result file with the official metrics.")
+app.add_typer(score, name="score")
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone.")]
 
 
 @app.command()
 def init(
     directory: Annotated[Path, typer.Argument(help="A new or empty folder.")],
-    data: Annotated[Path | None, typer.Option(help="Images with VQA files, used in place. Default: the demo.")] = None,
+    data: Annotated[
+        Path | None, typer.Option(help="Images with VQA or caption files, used in place. Default: the demo.")
+    ] = None,
 ) -> None:
     """Start a Git and DVC project, with its own copy of the source to edit."""
     from lat.pipeline.project import create_project
@@ -70,10 +76,42 @@ def import_(
     import_features(ImportSettings.parse(values, ""), out)
 
 
+@score.command("vqa")
+def score_vqa(
+    annotations: Annotated[Path, typer.Argument(help="A VQA annotation file.")],
+    results: Annotated[Path, typer.Argument(help="A JSON list of question_id and answer.")],
+    as_json: AsJson = False,
+) -> None:
+    """The official VQA accuracy, overall and by answer type."""
+    from lat.pipeline.metrics import result_files
+
+    _show_scores(result_files.score_vqa(annotations, results), as_json)
+
+
+@score.command("captions")
+def score_captions(
+    references: Annotated[Path, typer.Argument(help="A COCO or Karpathy caption file.")],
+    results: Annotated[Path, typer.Argument(help="A JSON list of image_id and caption.")],
+    spice: Annotated[bool, typer.Option(help="SPICE is slow, and first downloads CoreNLP.")] = True,
+    as_json: AsJson = False,
+) -> None:
+    """BLEU, METEOR, ROUGE-L, CIDEr and SPICE, times 100."""
+    from lat.pipeline.metrics import result_files
+
+    _show_scores(result_files.score_captions(references, results, spice), as_json)
+
+
+def _show_scores(scores: dict[str, Any], as_json: bool) -> None:
+    from lat.pipeline.metrics.scores import numbers, remarks, rounded
+
+    lines = [*(f"{name:12}{value:7.2f}" for name, value in numbers(scores).items()), *remarks(scores)]
+    typer.echo(json.dumps(rounded(scores), indent=2) if as_json else "\n".join(lines))
+
+
 @app.command()
 def inspect(
     store: Annotated[Path, typer.Argument(help="A region or word store.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON alone.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Verify every byte of a store, and print its counts and provenance."""
     from lat.pipeline.store.summary import describe, summarise

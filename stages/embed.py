@@ -1,4 +1,4 @@
-"""Embed the detector's class names and the questions' words: L and Q."""
+"""Embed the detector's class names and the words of the questions and captions: L and Q."""
 
 from pathlib import Path
 
@@ -12,9 +12,9 @@ from lat.stages.command import run_stage
 
 def embed(words: str, tables: Path, regions: Path, out: Path) -> None:
     cluster = ClusterSettings.parse(read_params()["cluster"], "cluster")
-    questions = read_table(tables, "questions", ["question"])["question"].to_pylist()
+    questions, captions = (read_table(tables, f"{kind}s", [kind])[kind].to_pylist() for kind in ("question", "caption"))
     store = RegionStore(regions)
-    job.embed(questions, store.classes, store.attributes, read_entry("embeddings", words), cluster, out)
+    job.embed(questions, captions, store.classes, store.attributes, read_entry("embeddings", words), cluster, out)
 
 
 if __name__ == "__main__":

@@ -2,17 +2,19 @@
 
 from pathlib import Path
 
-from lat.pipeline.params import entry, read_params
+from lat.pipeline.params import read_params
 from lat.pipeline.training import trainer
+from lat.pipeline.training.checkpoint import load_checkpoint
 from lat.pipeline.training.loader import Loader
-from lat.pipeline.training.settings import parse_model
+from lat.pipeline.training.settings import read_model
 from lat.stages.command import run_stage
 
 
-def train(model: str, tables: Path, regions: Path, words: Path, out: Path) -> None:
+def train(model: str, tables: Path, regions: Path, words: Path, out: Path, start: Path | None = None) -> None:
     params = read_params()
-    settings = parse_model(model, entry(params, "models", model))
-    trainer.train(settings, Loader(tables, regions, words, settings.make_task()), params["seed"], out)
+    settings = read_model(params, model)
+    loader = Loader(tables, regions, words, settings.make_task())
+    trainer.train(settings, loader, params["seed"], out, load_checkpoint(start) if start else None)
 
 
 if __name__ == "__main__":

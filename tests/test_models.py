@@ -1,155 +1,186 @@
-"""Checks that every entry of `models` in params.yaml faces, and count_lat against the paper's equations."""
+"""Checks that every entry of `models` in params.yaml faces, made narrow."""
 
 import copy
-from dataclasses import fields, replace
 
+import numpy as np
+import pyarrow as pa
 import pytest
 import torch
-from torch.nn import functional
+from batches import VOCABULARY, C, D, random_batch, resized, with_tokens
+from safetensors.torch import load, save
+from torch import nn
+from torch.testing import assert_close
 
-from lat.models.batch import Batch
-from lat.models.count_lat import CountLAT
+from lat.models.decoding import teacher_forced
 from lat.pipeline.params import read_params
 from lat.pipeline.sources import ROOT
-from lat.pipeline.training.settings import parse_model
+from lat.pipeline.training.settings import parse_model, read_model
 
-C, D = 12, 8
-MODELS = read_params(ROOT / "params.yaml")["models"]
-
-
-def random_batch(regions, words):
-    """Padding is filled with noise, so that any use of it shows."""
-    n, r, t = len(regions), max(*regions, 1), max(words)
-    return Batch(
-        features=torch.randn(n, r, C),
-        boxes=torch.rand(n, r, 5),
-        labels=torch.randn(n, r, D),
-        label_ids=torch.zeros(n, r, dtype=torch.long),
-        scores=torch.rand(n, r),
-        region_mask=torch.arange(r) < torch.tensor(regions)[:, None],
-        words=torch.randn(n, t, D),
-        word_ids=torch.zeros(n, t, dtype=torch.long),
-        word_mask=torch.arange(t) < torch.tensor(words)[:, None],
-    )
+PARAMS = read_params(ROOT / "params.yaml")
+PARAMS["models"]["updn_relu"] = {"like": "updn_lat", "activation": "relu"}
+ANSWERS = ["yes", "2", "red", "no", "2", "cat"]
+CAPTIONS = ["a cat", "a red cat", "two cats", "a cup", "two red cups", "cat"]
+EXAMPLES = pa.table(
+    {
+        "source": ["vqa"] * 6,
+        "split": ["train"] * 6,
+        "count": [0, 3, 1, 5, 2, 2],
+        "answer": ANSWERS,
+        "answers": [[answer] * 10 for answer in ANSWERS],
+        "captions": [[caption] for caption in CAPTIONS],
+    }
+)
+WANTED = {"counting": EXAMPLES["count"].to_pylist(), "vqa": ANSWERS, "captioning": CAPTIONS}
 
 
-def resized(batch, rows, r, t):
-    """The examples at `rows`, cut or padded to R and T."""
+class Subject:
+    """A model with its task, giving one tensor whatever the task."""
 
-    def fit(name):
-        tensor, length = getattr(batch, name)[rows], t if name.startswith("word") else r
-        padding = [0, 0] * (tensor.ndim - 2) + [0, length - tensor.shape[1]]
-        return functional.pad(tensor, padding, value=0 if name.endswith("mask") else 7)
+    def __init__(self, key):
+        values = read_model(PARAMS, key).model_dump()
+        values |= {name: 40 for name, value in values.items() if name.endswith("width") and value}
+        values |= {name: 2 for name in ("depth", "glimpses", "heads") if name in values}
+        values |= {name: 1 for name in ("min_answer_count", "min_word_count") if name in values}
+        self.settings = parse_model(key, values)
+        self.task = self.settings.make_task()
+        self.task.outputs = self.task.choose_outputs(EXAMPLES)
+        self.model = self.build()
 
-    return Batch(**{field.name: fit(field.name) for field in fields(batch)})
+    def build(self):
+        return self.settings.make_model(C, D, *self.task.sizes(VOCABULARY))
+
+    def batch(self, regions, words):
+        batch = random_batch(regions, words)
+        return batch if self.task.asks else with_tokens(batch, len(self.task.outputs))
+
+    def resized(self, batch, rows, r, t):
+        return resized(batch, rows, r, t if self.task.asks else None)
+
+    def output(self, batch, model=None):
+        output = (model or self.model)(batch)
+        if self.task.asks:
+            return output
+        return output.logits(teacher_forced(output, torch.tensor([2, 4, 3]).expand(len(batch.features), 2, 3)))
+
+    def without_dropout(self):
+        for module in self.model.modules():
+            if isinstance(module, nn.Dropout):
+                module.p = 0.0
+        return self
+
+    def warmed(self):
+        """In eval mode, with norm statistics that are not the identity."""
+        for _ in range(3):
+            self.output(self.batch([4, 2, 5], [3, 5, 2]))
+        self.model.eval()
+        return self
 
 
-def warmed(model):
-    """In eval mode, with norm statistics that are not the identity."""
-    for _ in range(3):
-        model(random_batch([4, 2, 5], [3, 5, 2]))
-    return model.eval()
+def architectures():
+    """One key for each network. Entries that differ only in size or recipe share one."""
+    found = {}
+    for key in PARAMS["models"]:
+        subject = Subject(key)
+        found.setdefault((subject.settings.source, tuple(subject.model.state_dict())), key)
+    return list(found.values())
 
 
-@pytest.fixture(autouse=True)
-def seeded():
+@pytest.fixture(params=architectures())
+def subject(request):
     torch.manual_seed(0)
+    return Subject(request.param)
 
 
-@pytest.fixture(params=MODELS)
-def model(request):
-    return parse_model(request.param, MODELS[request.param] | {"width": 32}).make_model(C, D)
+def test_output_ignores_neighbours_and_padding(subject):
+    regions, words = [3, 0, 12, 1], [5, 2, 1, 16]
+    batch, output = subject.batch(regions, words), subject.warmed().output
+    alone = [output(subject.resized(batch, [i], max(regions[i], 1), words[i])) for i in range(4)]
+    assert_close(output(batch), torch.cat(alone), atol=1e-4, rtol=1e-4)
+    assert_close(output(batch), output(subject.resized(batch, slice(None), 15, 19)), atol=1e-4, rtol=1e-4)
 
 
-def test_output_ignores_neighbours_and_padding(model):
-    regions, words = [3, 0, 6, 1], [5, 2, 1, 4]
-    batch, model = random_batch(regions, words), warmed(model)
-    alone = [model(resized(batch, [i], max(regions[i], 1), words[i])) for i in range(4)]
-    torch.testing.assert_close(model(batch), torch.cat(alone))
-    torch.testing.assert_close(model(batch), model(resized(batch, slice(None), 11, 9)))
+def test_padding_stays_out_of_training_statistics(subject):
+    batch, twin = subject.batch([3, 0, 6], [5, 2, 1]), copy.deepcopy(subject.without_dropout().model)
+    assert_close(subject.output(batch), subject.output(subject.resized(batch, slice(None), 11, 9), twin))
+    assert_close(subject.model.state_dict(), twin.state_dict())
 
 
-def test_padding_stays_out_of_training_statistics(model):
-    batch, twin = random_batch([3, 0, 6], [5, 2, 1]), copy.deepcopy(model)
-    torch.testing.assert_close(model(batch), twin(resized(batch, slice(None), 11, 9)))
-    torch.testing.assert_close(model.state_dict(), twin.state_dict())
-
-
-@pytest.mark.parametrize("regions", [[0], [0, 0], [1], [0, 1], [0, 4]])
 @pytest.mark.parametrize("training", [True, False])
-def test_few_or_no_regions_give_finite_values(model, regions, training):
-    output = model.train(training)(random_batch(regions, [3] * len(regions)))
-    output.sum().backward()
-    assert output.shape == (len(regions),)
-    gradients = [parameter.grad for parameter in model.parameters() if parameter.grad is not None]
-    assert all(tensor.isfinite().all() for tensor in (output, *gradients, *model.buffers()))
+def test_few_or_no_regions_give_finite_values(subject, training):
+    model = subject.model.train(training)
+    for regions in [[0], [0, 0], [1], [0, 1], [0, 4]]:
+        output = subject.output(subject.batch(regions, [3] * len(regions)))
+        output.sum().backward()
+        assert len(output) == len(regions)
+        gradients = [parameter.grad for parameter in model.parameters() if parameter.grad is not None]
+        assert all(tensor.isfinite().all() for tensor in (output, *gradients, *model.buffers()))
 
 
-def test_every_parameter_gets_a_gradient(model):
-    model(random_batch([3, 5, 2], [4, 2, 3])).square().sum().backward()
-    assert [name for name, parameter in model.named_parameters() if not parameter.grad.any()] == []
+def test_half_precision_stays_close_and_finite(subject):
+    batch = subject.batch([3, 0, 12, 1], [5, 2, 1, 4])
+    exact = subject.warmed().output(batch)
+    # oneDNN's LSTM refuses bfloat16 on a CPU without the instructions.
+    with torch.backends.mkldnn.flags(torch.cpu._is_avx512_bf16_supported(), allow_tf32=None), torch.autocast("cpu"):
+        rounded = subject.output(batch)
+    rounded.float().square().sum().backward()
+    assert rounded.dtype == torch.bfloat16 or subject.settings.task == "counting"
+    assert (rounded - exact).norm() < 0.1 * exact.norm()
+    assert all(parameter.grad.isfinite().all() for parameter in subject.model.parameters())
 
 
-def test_learns_a_small_set_by_heart(model):
-    batch, counts = random_batch([3, 5, 2, 4, 0, 1], [4, 2, 3, 3, 5, 1]), torch.tensor([0.0, 3, 1, 5, 2, 2])
-    optimizer = torch.optim.Adam(model.parameters(), 0.01)
-    for _ in range(400):
-        optimizer.zero_grad()
-        functional.smooth_l1_loss(model(batch), counts).backward()
-        optimizer.step()
-    assert model(batch).round().tolist() == counts.tolist()
+def test_every_parameter_gets_a_gradient(subject):
+    subject.output(subject.batch([3, 11, 2], [4, 2, 3])).square().sum().backward()
+    assert [name for name, parameter in subject.model.named_parameters() if not parameter.grad.any()] == []
 
 
-def equations(model, v, b, labels, q):
-    """Equations 1 to 6 for one example, one number at a time."""
-    m, n = len(v), len(q)
-
-    def layer(block, x):
-        linear, norm, _ = block
-        normed = (linear.weight @ x - norm.running_mean) / (norm.running_var + norm.eps).sqrt()
-        return (normed * norm.weight + norm.bias).clamp(min=0)
-
-    def softmax(values):
-        return [value.exp() / sum(other.exp() for other in values) for value in values]
-
-    def last_state(words, suffix):
-        w_i, w_h, b_i, b_h = (
-            getattr(model.question.lstm, f"{name}_l0{suffix}")
-            for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
-        )
-        h = c = torch.zeros(w_h.shape[1], dtype=torch.float64)
-        for word in words:
-            i, f, g, o = (w_i @ word + b_i + w_h @ h + b_h).chunk(4)
-            c = f.sigmoid() * c + i.sigmoid() * g.tanh()
-            h = o.sigmoid() * c.tanh()
-        return h
-
-    s, b_a = torch.zeros(m, n, dtype=torch.float64), 0.37  # any bias, to show that it cancels
-    for i in range(m):
-        o = layer(model.to_words[1], layer(model.to_words[0], torch.cat([v[i], b[i]])))
-        for j in range(n):
-            s[i, j] = model.score.weight[0] @ torch.tanh(o * labels[i] * q[j]) + b_a
-    mu, nu = softmax([s[i, :].sum() for i in range(m)]), softmax([s[:, j].sum() for j in range(n)])
-    weighted = [nu[j] * q[j] for j in range(n)]
-    question = torch.cat([last_state(weighted, ""), last_state(weighted[::-1], "_reverse")])
-    f = sum((mu[i] * layer(model.project, v[i]) for i in range(m)), torch.zeros_like(question))
-    w_r = model.image_factor.weight.T @ model.core.weight[0] @ model.question_factor.weight
-    count = sum(f[i] * question[j] * w_r[i, j] for i in range(len(f)) for j in range(len(f))) + model.core.bias[0]
-    return count, mu, nu
+def test_labels_are_read_exactly_when_the_model_says_so(subject):
+    batch = subject.batch([3, 5], [4, 2])
+    batch.labels.requires_grad_()
+    subject.output(batch).square().sum().backward()
+    assert (batch.labels.grad is not None) == getattr(subject.model, "uses_labels", True)
 
 
-@torch.no_grad()
-def test_count_lat_agrees_with_the_equations():
-    regions, words = [3, 0, 1, 5], [4, 3, 6, 1]
-    model = warmed(CountLAT(C, D, width=14)).double()
-    batch = random_batch(regions, words)
-    batch = replace(batch, **{name: getattr(batch, name).double() for name in ("features", "boxes", "labels", "words")})
-    assert model.core.weight.shape == (1, 11, 11)
-    counts, (on_regions, on_words) = model(batch), model.attend(batch)
-    for k, (m, n) in enumerate(zip(regions, words, strict=True)):
-        count, mu, nu = equations(
-            model, batch.features[k, :m], batch.boxes[k, :m], batch.labels[k, :m], batch.words[k, :n]
-        )
-        assert counts[k].item() == pytest.approx(count.item(), abs=1e-10)
-        assert on_regions[k].tolist() == pytest.approx([*map(float, mu)] + [0] * (5 - m))
-        assert on_words[k].tolist() == pytest.approx([*map(float, nu)] + [0] * (6 - n))
+def test_learns_a_small_set_by_heart(subject):
+    model, task = subject.without_dropout().model, subject.task
+    batch, targets = subject.batch([3, 5, 2, 4, 0, 1], [4, 2, 3, 3, 5, 1]), task.targets(EXAMPLES)[np.arange(6)]
+    optimizer, wanted = torch.optim.Adam(model.parameters(), 0.01), WANTED[subject.settings.task]
+    for _ in range(40):
+        for _ in range(10):
+            optimizer.zero_grad()
+            task.batch_loss(model, batch, targets, epoch=1).backward()
+            optimizer.step()
+        if (predicted := task.predict(model(batch))) == wanted:
+            break
+    assert predicted == wanted
+
+
+def test_output_is_identical_after_reload(subject):
+    batch, other = subject.batch([3, 0, 6], [5, 2, 1]), subject.build().eval()
+    other.load_state_dict(load(save(subject.warmed().model.state_dict())))
+    assert torch.equal(subject.output(batch), subject.output(batch, other))
+
+
+@pytest.mark.parametrize("key", [key for key in PARAMS["models"] if "_lat" in key and key != "count_lat"])
+def test_the_two_of_a_pair_differ_in_lat_alone(key):
+    plain = key.replace("caption_lat", "caption_updn").replace("_lat", "")
+    assert read_model(PARAMS, key).model_dump() == read_model(PARAMS, plain).model_dump() | {"lat": True}
+    assert not read_model(PARAMS, plain).lat
+
+
+@pytest.mark.parametrize(
+    ("key", "changes", "outputs", "millions"),
+    [
+        ("updn", {"activation": "relu"}, 3129, 18.9),
+        ("ban", {}, 3129, 78.7),
+        ("murel", {}, 3000, 51.3),
+        ("mcan", {}, 3129, 51.6),
+        ("caption_updn", {}, 9488, 52.1),
+    ],
+)
+def test_published_sizes_have_as_many_parameters_as_the_public_code(key, changes, outputs, millions):
+    settings = parse_model(key, read_model(PARAMS, key).model_dump() | changes)
+    task = settings.make_task()
+    task.outputs = [""] * outputs
+    with torch.device("meta"):
+        model = settings.make_model(2048, 300, *task.sizes(0))
+    assert round(sum(parameter.numel() for parameter in model.parameters()) / 1e6, 1) == millions

@@ -15,7 +15,7 @@ def params(monkeypatch):
 def test_the_defaults_are_the_contracts(params):
     experiment = check_params(params)
     assert [params[key] for key in ("dataset", "features", "words")] == ["demo", "detr", "minilm"]
-    assert list(experiment.models) == ["count_lat"]
+    assert [model.task for model in experiment.models.values()] == ["counting", "vqa", "captioning"]
 
 
 @pytest.mark.parametrize(
@@ -29,8 +29,16 @@ def test_the_defaults_are_the_contracts(params):
         ("models.count_lat.lr", -1, "greater than 0"),
         ("models.count_lat.width", "wide", "integer"),
         ("models.count_lat.width", 7, "must be even"),
-        ("models.count_lat.task", "count", "Valid choices: counting"),
-        ("models.count_lat.source", "../os.py", r"Valid choices: models/count_lat\.py"),
+        ("models.count_lat.task", "count", "Valid choices: captioning, counting"),
+        ("models.count_lat.source", "../os.py", r"Valid choices: .*models/count_lat\.py"),
+        ("models.count_lat.task", "vqa", "not a vqa model"),
+        ("models.mcaoan.depth", 0, r"models\.mcaoan\.depth is 0"),
+        ("models.updn.train_on", "test", "'train', 'train\\+val'"),
+        ("models.updn.like", "updn_lat", "like itself"),
+        ("models.updn_lat.like", "upnd", r"updn_lat\.like is 'upnd'.*Valid choices"),
+        ("train", ["caption_lat_scst"], "caption_lat in both `train` and `self_critical`"),
+        ("self_critical", ["caption_lat"], "add that to `train`"),
+        ("self_critical", ["count_lat"], "needs an entry"),
         ("models.a b; c", {}, "may hold only"),
         ("detectors.detr_36.precision", "fp8", "'auto' or 'float32'"),
         ("detectors.detr.min_regions", 101, "above max_regions"),

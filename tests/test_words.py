@@ -18,7 +18,7 @@ from lat.pipeline.words.text import tokenize
 
 
 def embed(out, values, questions, classes=CLASSES, attributes=()):
-    job.embed(questions, classes, attributes, parse_entry("embeddings", "test", values), ClusterSettings(), out)
+    job.embed(questions, [], classes, attributes, parse_entry("embeddings", "test", values), ClusterSettings(), out)
     store = WordStore(out)
     return store, dict(zip(store.vocabulary, store.tables["Q"], strict=True))
 

@@ -9,7 +9,7 @@ from pydantic import Field
 from lat.pipeline.errors import LatError, some
 from lat.pipeline.settings import Entry
 from lat.pipeline.tables import Tables
-from lat.pipeline.words.text import MAX_WORDS, tokenize
+from lat.pipeline.words.text import MAX_WORDS, has_fit_length, tokenize
 
 
 class DatasetSettings(Entry, ABC):
@@ -27,8 +27,13 @@ def check_tables(tables: Tables) -> None:
     keys = Counter((row["source"], row["question_id"]) for row in tables.questions)
     if repeated := [f"{source} {number}" for (source, number), times in keys.items() if times > 1]:
         raise LatError(f"These question ids appear more than once: {some(repeated)}.")
-    if unfit := [row["question_id"] for row in tables.questions if not 0 < len(tokenize(row["question"])) <= MAX_WORDS]:
+    if unfit := [row["question_id"] for row in tables.questions if not has_fit_length(row["question"])]:
         raise LatError(f"A question must have 1 to {MAX_WORDS} words. Mend the questions with ids {some(unfit)}.")
+    splits = Counter(image for image, _ in {(row["image"], row["split"]) for row in tables.captions})
+    if shared := sorted(image for image, count in splits.items() if count > 1):
+        raise LatError(f"These images have captions in more than one split: {some(shared)}.")
+    if wordy := [row["image"] for row in tables.captions if len(tokenize(row["caption"])) > MAX_WORDS]:
+        raise LatError(f"A caption may have up to {MAX_WORDS} words. Shorten those of {some(wordy)}.")
 
 
 def describe_tables(tables: Tables) -> str:

@@ -43,7 +43,8 @@ class Settings(DatasetSettings):
                 row |= {"source": "demo", "question_id": len(questions), "image": name, "split": split}
                 row |= {"answers": [row["answer"]] * ANNOTATORS, "count_split": split if "count" in row else None}
                 questions.append(row)
-            captions += [{"image": name, "caption": text, "split": split} for text in _captions(scene, script, random)]
+            key = {"image": name, "image_id": number, "split": split}
+            captions += [key | {"caption": text} for text in _captions(scene, script, random)]
         write_json(boxes := out / "instances.json", coco)
         return Tables(
             folder, hash_files(folder, names), questions, captions, {str(boxes): hash_file(boxes)}, generated=True

@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 
 from lat.pipeline.datasets.records import parse_records, read_records
 from lat.pipeline.errors import LatError, some
-from lat.pipeline.tables import MAX_COUNT, Row
+from lat.pipeline.tables import GENOME, MAX_COUNT, Row
 from lat.pipeline.words.text import tokenize
 
 MEMBER = "HowMany-QA/question_ids.json"
@@ -40,7 +40,7 @@ def read_splits(path: Path) -> dict[tuple[str, int], str]:
     splits: dict[tuple[str, int], str] = {}
     for source, split, numbers in (
         ("vqa", "train", lists["train"]["vqa"]),
-        ("genome", "train", lists["train"].get("visual_genome", [])),
+        (GENOME, "train", lists["train"].get("visual_genome", [])),
         ("vqa", "val", lists["dev"]),
         ("vqa", "test", lists["test"]),
     ):

@@ -1,13 +1,14 @@
 """Typed reading of JSON annotation files, with errors that point at the record."""
 
 from pathlib import Path
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from lat.pipeline.errors import LatError
 
 Shape = TypeVar("Shape")
+Id = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 def parse_records(data: bytes, shape: type[Shape], where: Path | str, what: str) -> Shape:

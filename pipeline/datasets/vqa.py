@@ -6,11 +6,10 @@ from typing import Annotated, NotRequired
 from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
-from lat.pipeline.datasets.records import read_records
+from lat.pipeline.datasets.records import Id, read_records
 from lat.pipeline.errors import LatError, some
 from lat.pipeline.tables import Row
 
-Id = Annotated[int, Field(ge=0, lt=2**63)]
 NUMBERS_AS_TEXT = ConfigDict(coerce_numbers_to_str=True)  # people write the answer 2 without quotes
 
 
@@ -43,6 +42,13 @@ class AnnotationFile(TypedDict):
     annotations: list[Annotation]
 
 
+def read_annotations(path: Path) -> list[Annotation]:
+    records = read_records(path, AnnotationFile, "a VQA annotation file")["annotations"]
+    if len({record["question_id"] for record in records}) < len(records):
+        raise LatError(f"{path} annotates some questions more than once.")
+    return records
+
+
 def read_vqa(questions: Path, annotations: Path | None, split: str) -> list[Row]:
     """Rows of the questions table, with `image_id` in place of `image`."""
     rows: list[Row] = [
@@ -51,10 +57,7 @@ def read_vqa(questions: Path, annotations: Path | None, split: str) -> list[Row]
     ]
     if annotations is None:
         return rows
-    records = read_records(annotations, AnnotationFile, "a VQA annotation file")["annotations"]
-    by_key = {(record["question_id"], record["image_id"]): record for record in records}
-    if len(by_key) < len(records):
-        raise LatError(f"{annotations} annotates some questions more than once.")
+    by_key = {(record["question_id"], record["image_id"]): record for record in read_annotations(annotations)}
     if strays := sorted({key[0] for key in by_key.keys() ^ {(row["question_id"], row["image_id"]) for row in rows}}):
         raise LatError(
             f"{questions} and {annotations} disagree: these question ids are in only one, or on different images: "

@@ -1,4 +1,4 @@
-"""A folder of images with VQA v2 files, and with HowMany-QA's ids and Karpathy's captions if it has them."""
+"""A folder of images with VQA v2 files, caption files or both, and with HowMany-QA's ids if it has them."""
 
 import posixpath
 import re
@@ -10,7 +10,8 @@ from pathlib import Path, PurePosixPath
 from lat.pipeline.console import say
 from lat.pipeline.datasets import howmanyqa
 from lat.pipeline.datasets.base import DatasetSettings
-from lat.pipeline.datasets.karpathy import read_karpathy
+from lat.pipeline.datasets.captions import read_coco, read_karpathy
+from lat.pipeline.datasets.genome import read_genome
 from lat.pipeline.datasets.vqa import read_vqa
 from lat.pipeline.errors import LatError, some
 from lat.pipeline.images import is_box_file, is_image
@@ -18,6 +19,7 @@ from lat.pipeline.tables import SPLITS, Row, Tables
 
 # The split is a word of the file's name, as in train_questions.json or v2_mscoco_val2014_annotations.json.
 VQA_FILE = r"(?:^|.*[^a-z]){split}(?:id|idation)?(?!-dev)(?![a-z]).*{kind}\.json"
+COCO_CAPTIONS = r"captions[^a-z]{split}[0-9]*\.json"
 
 
 @dataclass(frozen=True)
@@ -25,11 +27,15 @@ class Layout:
     images: list[str]
     vqa: dict[str, tuple[Path, Path | None]]  # split: questions, annotations
     counting_ids: Path | None
-    captions: Path | None
+    karpathy: Path | None
+    coco_captions: dict[str, Path]  # by split; empty if Karpathy's file gives the splits
+    genome: tuple[Path, Path] | None  # questions, image data
 
 
 class Settings(DatasetSettings):
     vqa_only: bool = False
+    genome: bool = False
+    captions: bool = True
 
     def locate(self, files: Iterable[str]) -> Layout:
         """Finds the files by name, at any depth and in any letter case."""
@@ -42,31 +48,45 @@ class Settings(DatasetSettings):
                 raise LatError(f"{self.path} has several files for one purpose: {some(found)}. Keep one of them there.")
             return Path(self.path, found[0]) if found else None
 
-        vqa = {}
-        for split in SPLITS:
-            questions, annotations = (one(VQA_FILE.format(split=split, kind=k)) for k in ("questions", "annotations"))
+        karpathy = one(r"dataset_coco\.json") if self.captions else None
+        splits = SPLITS if self.captions and not karpathy else ()
+        coco = {split: path for split in splits if (path := one(COCO_CAPTIONS.format(split=split)))}
+        found = {
+            split: [one(VQA_FILE.format(split=split, kind=k)) for k in ("questions", "annotations")] for split in SPLITS
+        }
+        asks, vqa = any(map(any, found.values())) or not (karpathy or coco), {}
+        for split, (questions, annotations) in found.items():
             if questions and (annotations or split == "test"):
                 vqa[split] = questions, annotations
-            elif questions or annotations or split != "test":
+            elif questions or annotations or (asks and split != "test"):
                 kind = "annotations" if questions else "questions"
                 raise LatError(f"{self.path} needs a VQA file for {split}, named like {split}_{kind}.json.")
-        images = list(filter(is_image, files))
-        return Layout(images, vqa, one(r"question_ids\.json") or one(r"howmany-qa\.zip"), one(r"dataset_coco\.json"))
+        genome = None
+        if self.genome:
+            if not ((pairs := one(r".*question_answers\.json")) and (facts := one(r".*image_data\.json"))):
+                raise LatError(f"With `genome: true`, {self.path} needs question_answers.json and image_data.json.")
+            genome = pairs, facts
+        counting_ids = one(r"question_ids\.json") or one(r"howmany-qa\.zip")
+        return Layout(list(filter(is_image, files)), vqa, counting_ids, karpathy, coco, genome)
 
     def read(self, files: dict[str, str], out: Path) -> Tables:
         layout = self.locate(files)
         questions = [row for split, paths in layout.vqa.items() for row in read_vqa(*paths, split)]
-        captions = read_karpathy(layout.captions) if layout.captions else []
+        captions = read_karpathy(layout.karpathy) if layout.karpathy else []
+        captions += [row for split, path in layout.coco_captions.items() for row in read_coco(path, split)]
         if layout.counting_ids:
             howmanyqa.mark_listed(questions, self._counting_splits(layout.counting_ids), layout.counting_ids)
-        else:
+        elif questions:
             say('There is no HowMany-QA id file, so the counting questions are those that ask "how many".')
             howmanyqa.mark_by_wording(questions)
+        if layout.genome:
+            splits = {row["image_id"]: row["split"] for row in questions}  # an image in two splits takes the later
+            questions += read_genome(*layout.genome, {key: split for key, split in splits.items() if split != "test"})
 
         if not layout.images:
             say("There are no images, so this data set works only with imported features.")
             for row in (*questions, *captions):
-                row["image"] = str(row.pop("image_id"))
+                row["image"] = str(row["image_id"])
             return Tables(Path(self.path), {}, questions, captions)
         top = posixpath.commonpath([posixpath.dirname(name) for name in layout.images])
         images = {name.removeprefix(f"{top}/"): files[name] for name in layout.images}
@@ -97,4 +117,4 @@ class Settings(DatasetSettings):
             if len({images[name] for name in by_id[number]}) > 1:
                 raise LatError(f"Different images in {self.path} have the id {number}: {some(by_id[number])}.")
         for row in rows:
-            row["image"] = by_id[row.pop("image_id")][0]
+            row["image"] = by_id[row["image_id"]][0]

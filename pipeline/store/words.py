@@ -1,10 +1,12 @@
 """The word store: L per class, A per attribute where asked for, Q per word, and each question as word ids."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from lat.pipeline.ragged import padded_places
 from lat.pipeline.store.base import Store
 from lat.pipeline.store.writing import writing
 
@@ -18,17 +20,14 @@ class WordStore(Store):
         self.tokens, self.offsets = self.read("tokens"), self.read("offsets")
         self.classes: list[str] = self.provenance["classes"]
 
-    @property
+    @cached_property
     def vocabulary(self) -> list[str]:
         return self.read_strings("vocabulary")
 
     def padded(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(N, T) word ids of the questions at `rows`, and a mask that is true on real words."""
-        starts = self.offsets[rows, None]
-        counts = self.offsets[rows + 1, None] - starts
-        places = np.arange(counts.max())
-        mask = places < counts
-        return self.tokens[np.where(mask, starts + places, starts)], mask
+        places, mask = padded_places(self.offsets, rows)
+        return self.tokens[places], mask
 
 
 def write_words(

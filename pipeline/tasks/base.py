@@ -1,23 +1,76 @@
 """What the trainer needs of a task."""
 
+from abc import ABC, abstractmethod
+from pathlib import Path
 from typing import Any, Protocol
 
+import numpy as np
 import pyarrow as pa
-from torch import Tensor
+import pyarrow.compute as pc
+from torch import Tensor, nn
+
+from lat.models.batch import Batch
+from lat.pipeline.errors import LatError
+from lat.pipeline.files import write_json
+from lat.pipeline.tables import read_table
 
 
-class AnyTask(Protocol):
-    """A task's file defines this as `Task`. `examples` are rows of the questions table."""
+class Targets(Protocol):
+    def __getitem__(self, picked: np.ndarray, /) -> Tensor: ...
+
+
+class BaseTask(ABC):
+    """A task's file subclasses this as `Task`. The keyword-only arguments of its constructor are its settings."""
 
     columns: list[str]  # those of the questions table that it reads
-    split_column: str
-    criterion: str  # the val score that chooses the epoch
-    higher_is_better: bool
+    split_column = "split"
+    criterion: str | None = None  # the val score that chooses the epoch; none is the first
+    higher_is_better = True
+    asks = True  # whether an example has a question. If not, a batch's words are the outputs
+    trains_on_val = False
+    continues = False  # whether it starts from another model's checkpoint
+    outputs: list[str]  # the answers or words that the model chooses among. The checkpoint keeps them
 
-    def targets(self, examples: pa.Table) -> Tensor: ...
+    def read(self, tables: Path) -> pa.Table:
+        """Every example, with its `image`. Rows with questions are those of the questions table."""
+        return read_table(tables, "questions", ["source", "question_id", "image", self.split_column, *self.columns])
 
-    def loss(self, output: Tensor, targets: Tensor) -> Tensor: ...
+    def chosen(self, examples: pa.Table, split: str) -> pa.ChunkedArray:
+        """True on the examples that are trained on, for `train`, or else scored."""
+        return pc.equal(examples[self.split_column], split)
 
-    def predict(self, output: Tensor) -> list[Any]: ...
+    def choose_outputs(self, examples: pa.Table) -> list[str]:
+        return []
 
-    def score(self, predictions: list[Any], examples: pa.Table) -> dict[str, float]: ...
+    def sizes(self, vocabulary: int) -> tuple[int, ...]:
+        """The model's arguments after the widths of V and Q."""
+        return ()
+
+    @abstractmethod
+    def targets(self, examples: pa.Table) -> Targets: ...
+
+    @abstractmethod
+    def loss(self, output: Any, targets: Tensor) -> Tensor: ...
+
+    def batch_loss(self, model: nn.Module, batch: Batch, targets: Tensor, epoch: int) -> Tensor:
+        return self.loss(model(batch), targets)
+
+    @abstractmethod
+    def predict(self, output: Any) -> list[Any]: ...
+
+    @abstractmethod
+    def score(self, predictions: list[Any], examples: pa.Table) -> dict[str, Any]:
+        """Empty if the examples have no answers."""
+
+    def validate(self, predictions: list[Any], examples: pa.Table) -> dict[str, float]:
+        """The scores after each epoch."""
+        return self.score(predictions, examples)
+
+    def write(self, predictions: list[Any], examples: pa.Table, path: Path) -> None:
+        keys = examples.select(["source", "question_id"]).to_pylist()
+        write_json(path, [key | {"answer": answer} for key, answer in zip(keys, predictions, strict=True)])
+
+
+def require_finite(output: Tensor) -> None:
+    if not output.isfinite().all():
+        raise LatError("The model's output is not finite, so training diverged. Lower its lr.")

@@ -7,9 +7,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from lat.pipeline.metrics.counting import counting_scores
+from lat.pipeline.tasks.base import BaseTask
 
 
-class Task:
+class Task(BaseTask):
     split_column = "count_split"
     criterion = "rmse"
     higher_is_better = False
@@ -21,7 +22,7 @@ class Task:
         return torch.tensor(examples["count"].to_numpy(), dtype=torch.float32)
 
     def loss(self, output: Tensor, targets: Tensor) -> Tensor:
-        return functional.smooth_l1_loss(output, targets)
+        return functional.smooth_l1_loss(output.float(), targets)
 
     def predict(self, output: Tensor) -> list[int]:
         return output.round().clamp(min=0).long().tolist()

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
-from torch import nn
+from torch import Tensor, nn
 
 from lat.pipeline.errors import LatError
 from lat.pipeline.files import hash_files, read_json, staged, write_json
@@ -25,15 +25,20 @@ class Checkpoint:
     model: nn.Module
     settings: ModelSettings
     config: dict[str, Any]
+    vocabulary: list[str]
+    vectors: dict[str, Tensor]
+    outputs: list[str]
 
-    def check_inputs(self, loader: Loader) -> None:
-        """Refuses stores that were made another way than those it was trained on."""
+    def attach(self, loader: Loader) -> None:
+        """Has `loader` use its vocabularies. Refuses stores that were made another way than those it was trained on."""
         for kind, store in {"regions": loader.regions, "words": loader.words}.items():
             trained = self.config[kind]
             now, then = (each | each["settings"] for each in (store.provenance, trained))
             for key in ("weights_sha256", "classes", *now["settings"]):
                 if now[key] != then.get(key):
                     raise LatError(f"{self.path} was trained on other {kind} than {store.path}: {key} differs.")
+        loader.adopt(self.vocabulary, self.vectors["Q"])
+        loader.task.outputs = self.outputs
 
 
 def save_checkpoint(
@@ -41,10 +46,12 @@ def save_checkpoint(
 ) -> None:
     words = loader.words
     with staged(path) as folder:
-        write_json(folder / VOCABULARY, {"words": words.vocabulary, "classes": words.classes})
+        outputs = {"outputs": loader.task.outputs} if loader.task.outputs else {}
+        write_json(folder / VOCABULARY, {"words": loader.vocabulary, "classes": words.classes} | outputs)
         # Cloned, because cuDNN keeps an LSTM's weights as views of one buffer, which safetensors refuses.
         save_file({name: tensor.cpu().clone() for name, tensor in model.state_dict().items()}, folder / WEIGHTS)
-        save_file({name: torch.from_numpy(table) for name, table in words.tables.items()}, folder / VECTORS)
+        vectors = {name: torch.from_numpy(table) for name, table in words.tables.items()}
+        save_file(vectors | {"Q": loader.word_vectors}, folder / VECTORS)
         config = {
             "format": "lat-checkpoint",
             "format_version": FORMAT_VERSION,
@@ -67,10 +74,11 @@ def load_checkpoint(path: Path) -> Checkpoint:
     if hash_files(path, [WEIGHTS, VECTORS, VOCABULARY]) != config["files"]:
         raise LatError(f"The checkpoint {path} is damaged. Restore it with `dvc checkout`, or train again.")
     settings = parse_model(path.parent.name, config["model"])
-    vocabulary, initial = read_json(path / VOCABULARY), load_file(path / VECTORS)["Q"]
-    model = build_network(settings, config["widths"][0], initial, vocabulary["words"], config["words"])
+    names, vectors, task = read_json(path / VOCABULARY), load_file(path / VECTORS), settings.make_task()
+    task.outputs = names.get("outputs", [])
+    model = build_network(settings, task, config["widths"][0], vectors["Q"], names["words"], config["words"])
     try:
         model.load_state_dict(load_file(path / WEIGHTS))
     except (RuntimeError, SafetensorError) as error:
         raise LatError(f"{path} does not fit {settings.source} as it is now: {error}") from None
-    return Checkpoint(path, model.eval(), settings, config)
+    return Checkpoint(path, model.eval(), settings, config, names["words"], vectors, task.outputs)

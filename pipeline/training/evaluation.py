@@ -6,8 +6,9 @@ from typing import Any
 import torch
 from torch import nn
 
-from lat.pipeline.errors import LatError
 from lat.pipeline.files import write_json
+from lat.pipeline.metrics.scores import rounded
+from lat.pipeline.tasks.base import require_finite
 from lat.pipeline.training.checkpoint import Checkpoint
 from lat.pipeline.training.loader import Loader, Split
 
@@ -20,23 +21,27 @@ def predict(model: nn.Module, loader: Loader, split: Split) -> list[Any]:
     predictions = []
     for _, batch in loader.batches(split, BATCH_SIZE):
         output = model(batch)
-        if not output.isfinite().all():
-            raise LatError("The model's output is not finite, so training diverged. Lower its lr.")
+        if isinstance(output, torch.Tensor):
+            require_finite(output)
         predictions += loader.task.predict(output)
     return predictions
 
 
 def evaluate(checkpoint: Checkpoint, loader: Loader, out: Path) -> dict[str, dict[str, Any]]:
-    """Writes `predictions/<split>.json` and `metrics.json` under `out`, for val and test."""
-    checkpoint.check_inputs(loader)
-    model, metrics = checkpoint.model.to(loader.device), {}
-    for name in ("val", "test"):
+    """Writes `predictions/<split>.json` and `metrics.json` under `out`, for test, and for val unless it was trained on.
+
+    It runs in float32, so that a prediction does not hang on how its batch was rounded.
+    """
+    checkpoint.attach(loader)
+    model, task = checkpoint.model.to(loader.device), loader.task
+    (out / "predictions").mkdir(parents=True, exist_ok=True)
+    predicted, metrics = {}, {}
+    for name in ["test"] if task.trains_on_val else ["val", "test"]:
         if split := loader.split(name):
-            predictions = predict(model, loader, split)
-            keys = split.examples.select(["source", "question_id"]).to_pylist()
-            answers = [key | {"answer": answer} for key, answer in zip(keys, predictions, strict=True)]
-            write_json(out / "predictions" / f"{name}.json", answers)
-            scores = {key: round(value, 4) for key, value in loader.task.score(predictions, split.examples).items()}
-            metrics[name] = scores | ({"generated": True} if loader.generated else {})
+            predicted[name] = predict(model, loader, split), split.examples
+            task.write(*predicted[name], out / "predictions" / f"{name}.json")
+    for name, arguments in predicted.items():  # last, so that no scorer can cost the predictions
+        if scores := task.score(*arguments):
+            metrics[name] = rounded(scores) | ({"generated": True} if loader.generated else {})
     write_json(out / "metrics.json", metrics)
     return metrics

@@ -1,7 +1,8 @@
-"""Batches of questions with their regions, read from disk as they are needed."""
+"""Batches of examples with their regions, read from disk as they are needed."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +14,8 @@ from lat.models.batch import Batch
 from lat.pipeline.errors import LatError
 from lat.pipeline.store.regions import RegionStore
 from lat.pipeline.store.words import WordStore
-from lat.pipeline.tables import is_generated, read_table
-from lat.pipeline.tasks.base import AnyTask
+from lat.pipeline.tables import is_generated
+from lat.pipeline.tasks.base import BaseTask
 
 
 @dataclass(frozen=True)
@@ -28,16 +29,24 @@ class Split:
 
 
 class Loader:
-    def __init__(self, tables: Path, regions: Path, words: Path, task: AnyTask) -> None:
+    def __init__(self, tables: Path, regions: Path, words: Path, task: BaseTask) -> None:
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self.regions, self.words, self.task = RegionStore(regions), WordStore(words), task
-        self.questions = read_table(
-            tables, "questions", ["source", "question_id", "image", task.split_column, *task.columns]
-        )
-        self.generated = is_generated(self.questions)
-        if self.words.classes != self.regions.classes or len(self.words.offsets) - 1 != len(self.questions):
+        self.examples = task.read(tables)
+        self.generated = is_generated(self.examples)
+        stale = task.asks and len(self.words.offsets) - 1 != len(self.examples)
+        if stale or self.words.classes != self.regions.classes:
             raise LatError(f"{words} was not built from {regions} and {tables}. Run `dvc repro`.")
         self._vectors = {name: self._tensor(table) for name, table in self.words.tables.items()}
+        self.adopt(self.words.vocabulary, torch.from_numpy(self.words.tables["Q"]))
+
+    def adopt(self, vocabulary: list[str], vectors: torch.Tensor) -> None:
+        """Numbers words as a model was trained to. The store's other words follow, with their own vectors."""
+        self.vocabulary, self.word_vectors = vocabulary, vectors
+        ids = {word: index for index, word in enumerate(vocabulary)}
+        self._ids = np.array([ids.setdefault(word, len(ids)) for word in self.words.vocabulary], np.int64)
+        unseen = torch.from_numpy(self.words.tables["Q"][self._ids >= len(vocabulary)])
+        self._vectors["Q"] = torch.cat([vectors, unseen]).to(self.device)
 
     @property
     def widths(self) -> tuple[int, int]:
@@ -45,8 +54,8 @@ class Loader:
         return self.regions.columns["V"].shape[1], self._vectors["Q"].shape[1]
 
     def split(self, name: str) -> Split:
-        rows = pc.indices_nonzero(pc.equal(self.questions[self.task.split_column], name))
-        examples = self.questions.take(rows)
+        rows = pc.indices_nonzero(self.task.chosen(self.examples, name)) if self.examples else pa.array([], pa.int64())
+        examples = self.examples.take(rows)
         return Split(examples, rows.to_numpy().astype(np.int64), self.regions.rows(examples["image"].to_pylist()))
 
     def batches(
@@ -61,7 +70,7 @@ class Loader:
     def _batch(self, images: np.ndarray, questions: np.ndarray) -> Batch:
         features, boxes = (self.regions.padded(name, images) for name in ("V", "B"))
         counts = self.regions.offsets[images + 1] - self.regions.offsets[images]
-        tokens, word_mask = self.words.padded(questions)
+        tokens, word_mask = self._question_words(questions) if self.task.asks else self._output_words
         label_ids, labels, scores = self._labels(images, boxes.shape[:2])
         return Batch(
             features=self._tensor(features).float(),
@@ -71,9 +80,19 @@ class Loader:
             scores=scores,
             region_mask=self._tensor(np.arange(boxes.shape[1]) < counts[:, None]),
             words=self._vectors["Q"][self._tensor(tokens)],
-            word_ids=self._tensor(tokens),
+            word_ids=self._tensor(np.where(tokens < len(self.vocabulary), tokens, -1)),
             word_mask=self._tensor(word_mask),
         )
+
+    def _question_words(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        tokens, mask = self.words.padded(rows)
+        return self._ids[tokens], mask
+
+    @cached_property
+    def _output_words(self) -> tuple[np.ndarray, np.ndarray]:
+        ids = {word: index for index, word in enumerate(self.vocabulary)}
+        tokens = np.array([[ids.get(word, -1) for word in self.task.outputs]])
+        return tokens.clip(min=0), tokens >= 0
 
     def _labels(self, images: np.ndarray, shape: tuple[int, ...]) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         """Label ids, L and scores. All zero if there are no labels, which only a model that ignores them accepts."""

@@ -7,15 +7,21 @@ from torch import Tensor, nn
 from lat.models.learned_words import LearnedWords
 from lat.pipeline.errors import LatError
 from lat.pipeline.regions import GETTING_LABELS
+from lat.pipeline.tasks.base import BaseTask
 from lat.pipeline.training.settings import ModelSettings
 from lat.pipeline.words.text import label_words
 
 
 def build_network(
-    settings: ModelSettings, feature_width: int, word_vectors: Tensor, vocabulary: list[str], provenance: dict[str, Any]
+    settings: ModelSettings,
+    task: BaseTask,
+    feature_width: int,
+    word_vectors: Tensor,
+    vocabulary: list[str],
+    provenance: dict[str, Any],
 ) -> nn.Module:
     """`word_vectors`, `vocabulary` and `provenance` are the word store's."""
-    model = settings.make_model(feature_width, word_vectors.shape[1])
+    model = settings.make_model(feature_width, word_vectors.shape[1], *task.sizes(len(vocabulary)))
     if getattr(model, "uses_labels", True) and not provenance["classes"]:
         raise LatError(f"{settings.source} needs L, and these regions have no named labels. {GETTING_LABELS}")
     if learned := provenance["settings"].get("learned"):

@@ -11,24 +11,30 @@ from torch import nn
 
 from lat.pipeline.console import progress, say
 from lat.pipeline.errors import LatError
-from lat.pipeline.training.checkpoint import save_checkpoint
+from lat.pipeline.training.checkpoint import Checkpoint, save_checkpoint
 from lat.pipeline.training.evaluation import predict
-from lat.pipeline.training.loader import Loader
+from lat.pipeline.training.loader import Loader, Split
 from lat.pipeline.training.network import build_network
+from lat.pipeline.training.recipe import Stepper, precision
 from lat.pipeline.training.settings import ModelSettings
 
 
-def train(settings: ModelSettings, loader: Loader, seed: int, out: Path) -> nn.Module:
-    """Writes `curves` and, for the epoch with the best val score, `checkpoint` under `out`. Test is never read."""
-    task, training, validation = loader.task, loader.split("train"), loader.split("val")
+def train(settings: ModelSettings, loader: Loader, seed: int, out: Path, start: Checkpoint | None = None) -> nn.Module:
+    """Writes `curves` and `checkpoint` under `out`. Test is never read.
+
+    The epoch that is kept has the best val score, or is the last when val is trained on.
+    """
+    task = loader.task
+    if start:
+        start.attach(loader)
+    else:
+        task.outputs = task.choose_outputs(loader.examples)
+    training, validation = loader.split("train"), loader.split("val")
     if not (training and validation):
-        raise LatError(f"The data set needs {settings.task} questions in both train and val.")
+        raise LatError(f"The data set needs {settings.task} examples in both train and val.")
     torch.manual_seed(seed)
-    words = loader.words
-    initial = torch.from_numpy(words.tables["Q"])
-    model = build_network(settings, loader.widths[0], initial, words.vocabulary, words.provenance).to(loader.device)
-    optimizer = torch.optim.Adam(model.parameters(), settings.lr, fused=True)
-    targets = task.targets(training.examples).to(loader.device)
+    model = _first_weights(settings, loader, start).to(loader.device)
+    stepper, targets = Stepper(model, settings), task.targets(training.examples)
     val_name = "generated_val" if loader.generated else "val"
     best_merit, best_state, best_epoch = -np.inf, {}, 0
 
@@ -39,21 +45,20 @@ def train(settings: ModelSettings, loader: Loader, seed: int, out: Path) -> nn.M
     ):
         for epoch in range(1, settings.epochs + 1):
             model.train()
+            stepper.start_epoch(epoch)
             losses = []
             for picked, batch in loader.batches(training, settings.batch_size, np.random.default_rng([seed, epoch])):
-                loss = task.loss(model(batch), targets[picked])
-                optimizer.zero_grad()
-                loss.backward()
-                optimizer.step()
+                with precision(settings, loader.device):
+                    loss = task.batch_loss(model, batch, targets[picked].to(loader.device), epoch)
+                stepper.step(loss)
                 losses.append(loss.detach())
                 advance(len(picked))
-            mean_loss = _mean_loss(torch.stack(losses), epoch)
+            logged = {"train/loss": _mean_loss(torch.stack(losses), epoch)}
 
-            scores = task.score(predict(model, loader, validation), validation.examples)
-            merit = scores[task.criterion] if task.higher_is_better else -scores[task.criterion]
+            scores, merit = ({}, float(epoch)) if task.trains_on_val else _validate(model, settings, loader, validation)
             if merit > best_merit:
                 best_merit, best_state, best_epoch = merit, copy.deepcopy(model.state_dict()), epoch
-            logged = {"train/loss": mean_loss} | {f"{val_name}/{name}": value for name, value in scores.items()}
+            logged |= {f"{val_name}/{name}": value for name, value in scores.items()}
             live.step = epoch
             for name, value in logged.items():
                 live.log_metric(name, value)
@@ -65,6 +70,28 @@ def train(settings: ModelSettings, loader: Loader, seed: int, out: Path) -> nn.M
     save_checkpoint(out / "checkpoint", model, settings, loader, facts)
     say(f"Kept epoch {best_epoch} in {out / 'checkpoint'}.")
     return model
+
+
+def _first_weights(settings: ModelSettings, loader: Loader, start: Checkpoint | None) -> nn.Module:
+    words = loader.word_vectors, loader.vocabulary, loader.words.provenance
+    model = build_network(settings, loader.task, loader.widths[0], *words)
+    if start:
+        try:
+            model.load_state_dict(start.model.state_dict())
+        except RuntimeError:
+            raise LatError(f"This model continues {start.path}, so it must have the same sizes and `lat`.") from None
+    return model
+
+
+def _validate(
+    model: nn.Module, settings: ModelSettings, loader: Loader, split: Split
+) -> tuple[dict[str, float], float]:
+    """The scores, and the one that chooses the epoch, signed so that higher is better."""
+    task = loader.task
+    with precision(settings, loader.device):
+        predictions = predict(model, loader, split)
+    scores = task.validate(predictions, split.examples)
+    return scores, scores[task.criterion or next(iter(scores))] * (1 if task.higher_is_better else -1)
 
 
 def _mean_loss(losses: torch.Tensor, epoch: int) -> float:

@@ -1,6 +1,7 @@
 """One embedding: L for a detector's classes and Q for a data set's words, from the same vectors."""
 
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from lat.pipeline.words.text import label_words, tokenize
 
 def embed(
     questions: list[str],
+    captions: list[str],
     classes: list[str],
     attributes: list[str],
     settings: WordSettings,
@@ -32,7 +34,8 @@ def embed(
     weights = settings.fetch()
     asked = [tokenize(question) for question in questions]
     phrases = {table: [label_words(name) for name in each] for table, each in names.items()}
-    vocabulary = sorted({word for texts in (asked, *phrases.values()) for words in texts for word in words})
+    texts = chain(asked, map(tokenize, captions), *phrases.values())
+    vocabulary = sorted({word for words in texts for word in words})
     vectors = _encode_all(vocabulary, settings, weights, cluster)
 
     known = {word: vector for word, vector in zip(vocabulary, vectors, strict=True) if vector.any()}

@@ -1,4 +1,4 @@
-"""Cutting questions and class names into words."""
+"""Cutting questions, captions and class names into words."""
 
 import re
 import unicodedata
@@ -11,6 +11,10 @@ _WORD = re.compile(r"(?<=\w)'s\b|[^\W_]+(?:'(?!s\b)[^\W_]+)*")
 def tokenize(text: str) -> list[str]:
     """Lower-case runs of letters and digits. `'s` is a word of its own; other contractions stay whole."""
     return _WORD.findall(unicodedata.normalize("NFKC", text).lower().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'"))
+
+
+def has_fit_length(text: str) -> bool:
+    return 0 < len(tokenize(text)) <= MAX_WORDS
 
 
 def label_words(label: str) -> list[str]:

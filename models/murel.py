@@ -1,0 +1,89 @@
+"""MUREL (Cadene et al. 2019), and with LAT's weighted pooling in place of its maximum (section 4.2.2)."""
+
+import torch
+from torch import Tensor, nn
+
+from lat.models.batch import Batch
+from lat.models.block import Block, root_and_normalise
+from lat.models.bounds import Rate, Size
+from lat.models.layers import Packing, TunedWords, masked_softmax, weighted_sum
+from lat.models.linguistic import LinguisticScore, VisualScore
+
+__all__ = ["Murel"]
+
+GLIMPSES = 2
+CHUNKS, PAIR_CHUNKS = 20, 5
+CELL_RANK, PAIR_RANK, ANSWER_RANK = 15, 5, 10
+
+
+class Murel(nn.Module):
+    """Gives (N, answers) logits."""
+
+    def __init__(
+        self,
+        feature_width: int,
+        word_width: int,
+        vocabulary: int,
+        answers: int,
+        *,
+        lat: bool = False,
+        steps: Size = 3,
+        width: Size | None = None,  # of the regions' states; none is that of V, which they start as
+        question_width: Size = 2400,
+        glimpse_width: Size = 512,
+        cell_width: Size = 1000,
+        pair_width: Size = 200,
+        answer_width: Size = 1600,
+        dropout: Rate = 0.1,
+        word_dropout: Rate = 0.25,
+        max_words: Size = 14,
+    ) -> None:
+        super().__init__()
+        self.uses_labels, self.steps, self.max_words = lat, steps, max_words
+        self.words = nn.Sequential(TunedWords(vocabulary, word_width), nn.Dropout(word_dropout))
+        self.gru = nn.GRU(word_width, question_width, batch_first=True)
+        self.glimpses = nn.Sequential(
+            nn.Linear(question_width, glimpse_width), nn.ReLU(), nn.Linear(glimpse_width, GLIMPSES, bias=False)
+        )
+        self.narrow = nn.Linear(feature_width, width) if width else nn.Identity()
+        width, asked = width or feature_width, GLIMPSES * question_width
+        self.cell = Block(asked, width, width, cell_width, CHUNKS, CELL_RANK, dropout)
+        self.box_pairs = Block(4, 4, width, pair_width, PAIR_CHUNKS, PAIR_RANK)
+        self.state_pairs = Block(width, width, width, pair_width, PAIR_CHUNKS, PAIR_RANK)
+        self.classifier = Block(asked, width, answers, answer_width, CHUNKS, ANSWER_RANK, dropout)
+        if lat:
+            self.visual, self.linguistic = VisualScore(feature_width, asked, word_width), LinguisticScore(word_width)
+
+    def read(self, batch: Batch) -> Tensor:
+        states = self.gru(self.words(batch))[0]
+        return (masked_softmax(self.glimpses(states).mT, batch.word_mask[:, None]) @ states).flatten(1)
+
+    def forward(self, batch: Batch) -> Tensor:
+        batch = batch.first_words(self.max_words)
+        regions, question = Packing(batch.region_mask), self.read(batch)
+        features = regions.pack(batch.features)
+        states, asked = self.narrow(features), regions.spread(self.cell.left.project(question))
+        placed = relate(self.box_pairs, regions.pack(batch.corners), regions)
+        for _ in range(self.steps):
+            fused = self.cell.fuse(self.cell.left.expand(asked), self.cell.right(states))
+            states = states + fused + (placed + relate(self.state_pairs, fused, regions)).max(1).values
+        if self.uses_labels:
+            logits = self.visual(features, question, regions) + self.linguistic(batch, regions)  # eq. 8
+            image = weighted_sum(regions.softmax(logits), regions.pad(states))
+        else:
+            image = pad_with_first(states, regions).max(1).values
+        return self.classifier(question, image)
+
+
+def relate(block: Block, rows: Tensor, regions: Packing) -> Tensor:
+    """(real regions, R, outputs): `block` on each region and each other of its image, itself included."""
+    left = regions.pad(block.left(rows).movedim(0, 2))  # (N, R, K, chunks, size)
+    right = pad_with_first(block.right(rows).movedim(0, 2), regions)
+    products = regions.pack(torch.einsum("nikcs,njkcs->nijcs", left, right))
+    return block.output(root_and_normalise(products).flatten(2))
+
+
+def pad_with_first(rows: Tensor, regions: Packing) -> Tensor:
+    """Pads with copies of each image's first region, which change no maximum and so need no mask."""
+    padded = regions.pad(rows)
+    return torch.where(regions.mask.view(*regions.mask.shape, *[1] * (rows.ndim - 1)), padded, padded[:, :1])

@@ -1,0 +1,91 @@
+"""Bottom-up and top-down attention for VQA (Anderson et al. 2018), and with LAT (section 4.2.1)."""
+
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from lat.models.batch import Batch
+from lat.models.bounds import Rate, Size
+from lat.models.layers import (
+    GatedTanh,
+    Packing,
+    TunedWords,
+    normed_classifier,
+    normed_linear,
+    normed_relu,
+    weighted_sum,
+)
+from lat.models.linguistic import LinguisticScore, VisualScore
+
+__all__ = ["UpDn"]
+
+
+class ProductScore(nn.Module):
+    """The public implementation's attention logit, from the product of two ReLU layers."""
+
+    def __init__(self, feature_width: int, width: int) -> None:
+        super().__init__()
+        self.from_region = normed_relu(feature_width, width)
+        self.from_question = normed_relu(width, width)
+        self.score = nn.Sequential(nn.Dropout(0.2), normed_linear(width, 1, bias=False))
+
+    def forward(self, rows: Tensor, question: Tensor, regions: Packing) -> Tensor:
+        return self.score(self.from_region(rows) * regions.spread(self.from_question(question))).squeeze(1)
+
+
+class UpDn(nn.Module):
+    """Gives (N, answers) logits."""
+
+    def __init__(
+        self,
+        feature_width: int,
+        word_width: int,
+        vocabulary: int,
+        answers: int,
+        *,
+        lat: bool = False,
+        width: Size = 1024,
+        activation: Literal["gated_tanh", "relu"] = "gated_tanh",
+        dropout: Rate = 0.5,
+        max_words: Size = 14,
+    ) -> None:
+        super().__init__()
+        self.uses_labels, self.max_words, self.gated = lat, max_words, activation == "gated_tanh"
+        self.words = TunedWords(vocabulary, word_width)
+        self.gru = nn.GRU(word_width, width, batch_first=True)
+        layer = GatedTanh if self.gated else normed_relu
+        self.visual = (
+            VisualScore(feature_width, width, word_width) if self.gated else ProductScore(feature_width, width)
+        )
+        self.from_image, self.from_question = layer(feature_width, width), layer(width, width)
+        self.classifier = (
+            nn.Sequential(GatedTanh(width, 2 * width), nn.Dropout(dropout), nn.Linear(2 * width, answers))
+            if self.gated
+            else normed_classifier(width, answers, dropout)
+        )
+        # Last, so that one seed starts both of a pair with the same shared weights.
+        self.linguistic = LinguisticScore(word_width) if lat else None
+
+    def read(self, batch: Batch) -> Tensor:
+        """The GRU's last state on the question, left-padded to `max_words`.
+
+        Padding is zero, so the state that it leads to is the same for all questions of one length.
+        """
+        words, lengths = self.words(batch), batch.word_mask.sum(1)
+        after_padding = self.gru(words.new_zeros(1, self.max_words, words.shape[2]))[0][0]
+        first = functional.pad(after_padding, (0, 0, 1, 0)).index_select(0, self.max_words - lengths)
+        states = self.gru(words, first[None])[0]
+        return states[torch.arange(len(states), device=states.device), lengths - 1]
+
+    def forward(self, batch: Batch) -> Tensor:
+        batch = batch.first_words(self.max_words)
+        regions, question = Packing(batch.region_mask), self.read(batch)
+        # Raw features saturate a tanh, so the original model scales each to unit length.
+        features = functional.normalize(batch.features, dim=2) if self.gated else batch.features
+        logits = self.visual(regions.pack(features), question, regions)
+        if self.linguistic:
+            logits = logits + self.linguistic(batch, regions)  # eq. 8
+        image = weighted_sum(regions.softmax(logits), features)
+        return self.classifier(self.from_image(image) * self.from_question(question))

@@ -1,0 +1,55 @@
+"""CIDEr-D (Vedantam et al. 2015) on token ids, as tensor operations: the self-critical reward.
+
+Captions are (N images, S or J captions, T tokens), padded with negative numbers.
+"""
+
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+ORDERS = 4
+SIGMA = 6.0
+BASE = 65_535  # an n-gram's key is its tokens as digits: exact for fewer tokens than this, and a 64-bit hash for more
+
+
+class CiderD:
+    def __init__(self, references: Iterable[Tensor]) -> None:
+        """Counts the images whose references hold each n-gram. They come in batches."""
+        keys, images = [], 0
+        for batch in references:
+            ordered = _keys(batch).flatten(1).sort().values
+            keys.append(ordered[:, 1:][ordered[:, 1:] != ordered[:, :-1]])
+            keys.append(ordered[:, 0])
+            images += len(batch)
+        self.keys, counts = torch.cat(keys).unique(return_counts=True)
+        self.rarity, self.rarest = (images / counts.double()).log(), torch.tensor(images).double().log().item()
+
+    def __call__(self, captions: Tensor, references: Tensor) -> Tensor:
+        """(N, S) scores, on the usual scale of 0 to 10."""
+        (keys, repeats, weights, norms), (their_keys, _, _, their_norms) = map(self._vectors, (captions, references))
+        theirs = (keys[:, :, None, :, :, None] == their_keys[:, None, :, :, None]).sum(5)  # (N, S, J, orders, T)
+        # An n-gram that repeats is met at each of its places, and so counts a share at each.
+        shared = (torch.minimum(repeats[:, :, None], theirs) * theirs * (weights / repeats)[:, :, None]).sum(4)
+        cosines = shared / (norms[:, :, None] * their_norms[:, None]).clamp(min=1e-30)
+        # The reference implementation measures a length in bigrams.
+        lengths, their_lengths = ((each[:, :, 1] != 0).sum(2) for each in (keys, their_keys))
+        penalties = (-(lengths[:, :, None] - their_lengths[:, None]).double().square() / (2 * SIGMA**2)).exp()
+        return 10 * (cosines.mean(3) * penalties).sum(2) / (references[:, :, 0] >= 0).sum(1, keepdim=True)
+
+    def _vectors(self, captions: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """At each place and order: the n-gram, its count and its squared rarity. Then each order's norm."""
+        keys = _keys(captions)
+        self.keys, self.rarity = self.keys.to(keys.device), self.rarity.to(keys.device)
+        found = torch.searchsorted(self.keys, keys).clamp(max=len(self.keys) - 1)
+        weights = torch.where(self.keys[found] == keys, self.rarity[found], self.rarest).square() * (keys != 0)
+        repeats = (keys[..., None] == keys[..., None, :]).sum(4)
+        return keys, repeats, weights, (repeats * weights).sum(3).sqrt()
+
+
+def _keys(captions: Tensor) -> Tensor:
+    """(N, S, orders, T): the n-gram that starts at each place, or zero."""
+    digits = functional.pad((captions.long() + 1).clamp(min=0), (0, ORDERS - 1)).unfold(2, ORDERS, 1)
+    keys = (digits * BASE ** torch.arange(ORDERS, device=digits.device)).cumsum(3)
+    return (keys * (digits > 0)).mT.contiguous()

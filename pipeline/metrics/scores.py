@@ -1,0 +1,16 @@
+"""One split's scores: numbers, and perhaps why a metric is `absent`, and a `note`."""
+
+from typing import Any
+
+
+def numbers(scores: dict[str, Any]) -> dict[str, float]:
+    return {name: value for name, value in scores.items() if type(value) in (int, float)}
+
+
+def rounded(scores: dict[str, Any]) -> dict[str, Any]:
+    return {name: round(value, 4) if isinstance(value, float) else value for name, value in scores.items()}
+
+
+def remarks(scores: dict[str, Any]) -> list[str]:
+    absent = [f"{name} is absent, because {reason}." for name, reason in scores.get("absent", {}).items()]
+    return absent + ([f"{scores['note']}."] if "note" in scores else [])

@@ -1,0 +1,127 @@
+"""Captioning by cross-entropy. An example is an image with all its captions."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from lat.models.batch import Batch
+from lat.models.bounds import Rate, Size
+from lat.models.decoding import END, UNKNOWN, Decoder, beam_search, teacher_forced
+from lat.pipeline.errors import LatError
+from lat.pipeline.files import write_json
+from lat.pipeline.metrics.captions import caption_scores
+from lat.pipeline.metrics.cider import CiderD
+from lat.pipeline.ragged import padded_places
+from lat.pipeline.tables import read_table
+from lat.pipeline.tasks.base import BaseTask, require_finite
+from lat.pipeline.words.text import tokenize
+
+SPECIAL = {END: "<end>", UNKNOWN: "<unknown>"}  # no word holds these marks
+PADDING = -1
+RESAMPLE_STEP, RESAMPLE_EPOCHS = 0.05, 5
+IMAGES_AT_ONCE = 256
+
+
+class Captions:
+    """Each image's captions as token ids. A word that `ids` lacks is added to it, so rare words stay distinct."""
+
+    def __init__(self, images: list[list[str]], ids: dict[str, int], end: bool) -> None:
+        rows = [
+            [ids.setdefault(word, len(ids)) for word in tokenize(caption)] + [END] * end or [PADDING]
+            for captions in images
+            for caption in captions
+        ]
+        self.tokens = np.array([token for row in rows for token in row], np.int64)
+        self.caption_offsets, self.image_offsets = (np.cumsum([0, *map(len, each)]) for each in (rows, images))
+
+    def __getitem__(self, picked: np.ndarray) -> Tensor:
+        """(N, most captions, most tokens)."""
+        captions, exists = padded_places(self.image_offsets, picked)
+        places, real = padded_places(self.caption_offsets, captions)
+        return torch.from_numpy(np.where(real & exists[..., None], self.tokens[places], PADDING))
+
+    def batches(self) -> Iterator[Tensor]:
+        images = np.arange(len(self.image_offsets) - 1)
+        return (self[images[start : start + IMAGES_AT_ONCE]] for start in range(0, len(images), IMAGES_AT_ONCE))
+
+
+class Task(BaseTask):
+    asks = False
+
+    def __init__(
+        self,
+        *,
+        min_word_count: Size = 6,
+        caption_words: Size = 16,
+        captions_per_image: Size = 5,
+        scheduled_sampling: Rate = 0.25,  # the share of inputs that the model's own draws rise to
+        beam: Size = 5,
+        spice: bool = True,
+    ) -> None:
+        self.min_word_count, self.caption_words = min_word_count, caption_words
+        self.captions_per_image, self.scheduled_sampling = captions_per_image, scheduled_sampling
+        self.beam, self.spice = beam, spice
+
+    def read(self, tables: Path) -> pa.Table:
+        rows = read_table(tables, "captions")
+        images = rows.group_by(["image", "image_id", "split"], use_threads=False).aggregate([("caption", "list")])
+        return images.rename_columns({"caption_list": "captions"}).replace_schema_metadata(rows.schema.metadata)
+
+    def choose_outputs(self, examples: pa.Table) -> list[str]:
+        captions = pc.list_flatten(examples.filter(self.chosen(examples, "train"))["captions"]).to_pylist()
+        counts = Counter(word for caption in captions for word in tokenize(caption))
+        words = [word for word, count in counts.most_common() if count >= self.min_word_count]
+        if captions and not words:
+            raise LatError(
+                f"No word of the captions occurs {self.min_word_count} times. Lower the model's min_word_count."
+            )
+        return [*SPECIAL.values(), *words]
+
+    def sizes(self, vocabulary: int) -> tuple[int, ...]:
+        return (len(self.outputs),)
+
+    def targets(self, examples: pa.Table) -> Captions:
+        return Captions(examples["captions"].to_pylist(), {word: at for at, word in enumerate(self.outputs)}, end=True)
+
+    def loss(self, output: Decoder, targets: Tensor, resample: float = 0.0) -> Tensor:
+        """The mean over real tokens, of some of each image's captions, cut to `caption_words`."""
+        if targets.shape[1] > self.captions_per_image:
+            luck = torch.rand(targets.shape[:2], device=targets.device) + (targets[:, :, 0] >= 0)
+            targets = targets.take_along_dim(luck.topk(self.captions_per_image).indices[..., None], dim=1)
+        targets = targets[..., : self.caption_words + 1]
+        real, tokens = targets >= 0, targets.clamp(min=END).masked_fill(targets >= len(self.outputs), UNKNOWN)
+        tokens[..., self.caption_words :] = END
+        return functional.cross_entropy(
+            output.logits(teacher_forced(output, tokens, resample)[real]).float(), tokens[real]
+        )
+
+    def batch_loss(self, model: nn.Module, batch: Batch, targets: Tensor, epoch: int) -> Tensor:
+        resample = min(self.scheduled_sampling, RESAMPLE_STEP * ((epoch - 1) // RESAMPLE_EPOCHS))
+        return self.loss(model(batch), targets, resample)
+
+    def predict(self, output: Decoder) -> list[str]:
+        captions, chances = beam_search(output, self.beam, self.caption_words)
+        require_finite(chances)
+        return [" ".join(self.outputs[token] for token in row if token != END) for row in captions.tolist()]
+
+    def score(self, predictions: list[str], examples: pa.Table) -> dict[str, Any]:
+        return caption_scores(predictions, examples["captions"].to_pylist(), self.spice)
+
+    def validate(self, predictions: list[str], examples: pa.Table) -> dict[str, float]:
+        """CIDEr-D on our own words, which needs no Java."""
+        ids: dict[str, int] = {}
+        references = list(Captions(examples["captions"].to_pylist(), ids, end=False).batches())
+        captions = Captions([[caption] for caption in predictions], ids, end=False).batches()
+        return {"cider": 100 * torch.cat(list(map(CiderD(references), captions, references))).mean().item()}
+
+    def write(self, predictions: list[str], examples: pa.Table, path: Path) -> None:
+        keys = examples.select(["image", "image_id"]).to_pylist()
+        write_json(path, [key | {"caption": caption} for key, caption in zip(keys, predictions, strict=True)])

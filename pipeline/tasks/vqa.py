@@ -1,0 +1,124 @@
+"""VQA as a choice among the commonest answers."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from lat.models.bounds import Size
+from lat.pipeline.errors import LatError
+from lat.pipeline.files import write_json
+from lat.pipeline.metrics.result_files import read_answers
+from lat.pipeline.metrics.vqa import credit, vqa_scores
+from lat.pipeline.metrics.vqa_text import normalise, trim
+from lat.pipeline.ragged import padded_places
+from lat.pipeline.tables import GENOME
+from lat.pipeline.tasks.base import BaseTask
+
+UNLISTED, NO_ANSWER = -1, -2
+
+
+class Task(BaseTask):
+    def __init__(
+        self,
+        *,
+        train_on: Literal["train", "train+val", "train+genome", "train+val+genome"] = "train",
+        answers_from: Literal["train", "train+val"] = "train",
+        min_answer_count: Size = 9,
+        max_answers: Size | None = None,
+        loss: Literal["bce", "bce_sum", "sampled"] = "bce",
+    ) -> None:
+        self.columns = ["answers", "answer", "answer_type"]
+        self.train_on, self.answers_from = train_on.split("+"), answers_from.split("+")
+        self.min_answer_count, self.max_answers, self.loss_name = min_answer_count, max_answers, loss
+        self.trains_on_val = "val" in self.train_on
+
+    def chosen(self, examples: pa.Table, split: str) -> pa.ChunkedArray:
+        if split != "train":
+            return _vqa_in(examples, [split])
+        chosen = _vqa_in(examples, self.train_on)
+        if GENOME not in self.train_on:
+            return chosen
+        extra = pc.equal(examples["source"], GENOME)
+        if not pc.any(extra).as_py():
+            raise LatError("train_on names genome, and the data set has no such questions. Give it `genome: true`.")
+        listed = pa.array(self._ids(examples["answer"].fill_null("")) >= 0)
+        return pc.or_(chosen, pc.and_(pc.and_(extra, listed), pc.is_in(examples["split"], pa.array(self.train_on))))
+
+    def choose_outputs(self, examples: pa.Table) -> list[str]:
+        """The commonest normalised answers, each in its commonest spelling: only that matches unanimous answers."""
+        rows = examples.filter(_vqa_in(examples, self.answers_from))
+        agreed = rows["answer"].to_pylist()
+        if None in agreed:
+            agreed = [
+                one or Counter(each).most_common(1)[0][0]
+                for one, each in zip(agreed, rows["answers"].to_pylist(), strict=True)
+            ]
+        counts: Counter[str] = Counter()
+        spellings: dict[str, str] = {}
+        for answer, count in Counter(agreed).most_common():
+            counts[form := normalise(answer)] += count
+            spellings.setdefault(form, trim(answer))
+        kept = [
+            spellings[form] for form, count in counts.most_common(self.max_answers) if count >= self.min_answer_count
+        ]
+        if agreed and not kept:
+            raise LatError(f"No answer occurs {self.min_answer_count} times. Lower the model's min_answer_count.")
+        return kept
+
+    def sizes(self, vocabulary: int) -> tuple[int, ...]:
+        return vocabulary, len(self.outputs)
+
+    def targets(self, examples: pa.Table) -> Tensor:
+        """(questions, annotators): each answer's place among the outputs."""
+        offsets = np.cumsum([0, *pc.list_value_length(examples["answers"]).to_numpy()])
+        places, real = padded_places(offsets, np.arange(len(examples)))
+        return torch.from_numpy(np.where(real, self._ids(pc.list_flatten(examples["answers"]))[places], NO_ANSWER))
+
+    def loss(self, output: Tensor, targets: Tensor) -> Tensor:
+        output, targets = output.float(), targets.long()
+        if self.loss_name == "sampled":  # one annotator's answer, drawn among those that the model can give
+            draw = (torch.rand_like(targets, dtype=torch.float32) + (targets >= 0)).argmax(1, keepdim=True)
+            drawn = targets.gather(1, draw).squeeze(1).clamp(min=UNLISTED)
+            return functional.cross_entropy(output, drawn, ignore_index=UNLISTED, reduction="sum") / len(output)
+        total = functional.binary_cross_entropy_with_logits(
+            output, soft_targets(targets, output.shape[1]), reduction="sum"
+        )
+        return total if self.loss_name == "bce_sum" else total / len(output)
+
+    def predict(self, output: Tensor) -> list[str]:
+        return [self.outputs[index] for index in output.argmax(1).tolist()]
+
+    def score(self, predictions: list[str], examples: pa.Table) -> dict[str, float]:
+        answered = pc.min(pc.list_value_length(examples["answers"])).as_py()
+        return vqa_scores(predictions, examples) if answered else {}
+
+    def write(self, predictions: list[str], examples: pa.Table, path: Path) -> None:
+        super().write(predictions, examples, path)
+        if path.stem == "test":
+            numbers, submission = examples["question_id"].to_pylist(), path.with_stem("submission")
+            write_json(submission, [{"question_id": n, "answer": a} for n, a in zip(numbers, predictions, strict=True)])
+            read_answers(submission, numbers)  # the server refuses a file without each id exactly once
+
+    def _ids(self, answers: pa.ChunkedArray) -> np.ndarray:
+        places = {normalise(answer): index for index, answer in enumerate(self.outputs)}
+        encoded = answers.combine_chunks().dictionary_encode()
+        ids = [places.get(normalise(answer), UNLISTED) for answer in encoded.dictionary.to_pylist()]
+        return np.array(ids, np.int32)[encoded.indices.to_numpy()]
+
+
+def soft_targets(targets: Tensor, outputs: int) -> Tensor:
+    """(N, outputs): the accuracy that each answer would earn."""
+    votes = (targets[:, :, None] == targets[:, None]).sum(2)
+    earned = credit(votes, (targets != NO_ANSWER).sum(1, keepdim=True)) * (targets >= 0)
+    return earned.new_zeros(len(targets), outputs).scatter_reduce(1, targets.clamp(min=0), earned, "amax")
+
+
+def _vqa_in(examples: pa.Table, splits: list[str]) -> pa.ChunkedArray:
+    return pc.and_(pc.is_in(examples["split"], pa.array(splits)), pc.not_equal(examples["source"], GENOME))

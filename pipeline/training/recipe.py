@@ -1,0 +1,49 @@
+"""The optimiser, its schedule and the precision that a model's settings ask for."""
+
+import torch
+from torch import Tensor, nn
+
+from lat.pipeline.extraction.tuning import fastest_dtype
+from lat.pipeline.training.settings import ModelSettings
+
+WARMUP_START = 0.25  # of the rate, in the recipes of MCAN, BAN and MUREL alike
+
+
+def learning_rate(settings: ModelSettings, epoch: int) -> float:
+    """Epochs count from 1. The rate is whole at the last warm-up epoch, and falls after each decay epoch."""
+    warmup = settings.lr_warmup_epochs
+    share = WARMUP_START + (1 - WARMUP_START) * (epoch - 1) / (warmup - 1) if epoch < warmup else 1
+    return settings.lr * share * settings.lr_decay ** sum(epoch > after for after in settings.lr_decay_epochs)
+
+
+def precision(settings: ModelSettings, device: torch.device) -> torch.autocast:
+    """bfloat16 where the hardware has it. Unlike float16, it needs no loss scaling."""
+    native = (
+        torch.cuda.is_bf16_supported(including_emulation=False)
+        if device.type == "cuda"
+        else fastest_dtype(device) == torch.bfloat16
+    )
+    return torch.autocast(device.type, torch.bfloat16, enabled=native and settings.precision == "auto")
+
+
+class Stepper:
+    def __init__(self, model: nn.Module, settings: ModelSettings) -> None:
+        self.parameters, self.settings = list(model.parameters()), settings
+        arguments = settings.lr, (settings.adam_betas[0], settings.adam_betas[1]), settings.adam_eps
+        self.optimizer: torch.optim.Optimizer = (
+            torch.optim.Adam(self.parameters, *arguments, fused=True)
+            if settings.optimizer == "adam"
+            else torch.optim.Adamax(self.parameters, *arguments)
+        )
+
+    def start_epoch(self, epoch: int) -> None:
+        self.optimizer.param_groups[0]["lr"] = learning_rate(self.settings, epoch)
+
+    def step(self, loss: Tensor) -> None:
+        self.optimizer.zero_grad()
+        loss.backward()
+        if self.settings.clip_norm:
+            nn.utils.clip_grad_norm_(self.parameters, self.settings.clip_norm)
+        if self.settings.clip_value:
+            nn.utils.clip_grad_value_(self.parameters, self.settings.clip_value)
+        self.optimizer.step()
