@@ -284,10 +284,11 @@ models:
     width: 128
     answers_from: train
     min_answer_count: 2
+    loss: softmax
     optimizer: adam
     lr: 0.002
     batch_size: 32
-    epochs: 10
+    epochs: 6
   updn_lat_small: {like: updn_small, lat: true}
   murel_small:
     like: murel
@@ -298,9 +299,10 @@ models:
     pair_width: 20
     answer_width: 200
     min_answer_count: 2
+    loss: softmax
     lr: 0.002
     batch_size: 32
-    epochs: 10
+    epochs: 6
     lr_warmup_epochs: 1
   murel_lat_small: {like: murel_small, lat: true}
   ban_small:
@@ -309,10 +311,11 @@ models:
     glimpses: 2
     answers_from: train
     min_answer_count: 2
+    loss: softmax
     optimizer: adam
     lr: 0.002
     batch_size: 32
-    epochs: 10
+    epochs: 6
     lr_warmup_epochs: 1
   ban_lat_small: {like: ban_small, lat: true}
   mcan_small:
@@ -323,9 +326,10 @@ models:
     pool_width: 64
     answers_from: train
     min_answer_count: 2
+    loss: softmax
     lr: 0.001
     batch_size: 32
-    epochs: 10
+    epochs: 6
     lr_warmup_epochs: 1
   mcan_lat_small: {like: mcan_small, lat: true}
   mcaoan_small: {like: mcan_small, aoa: true}
@@ -338,9 +342,10 @@ models:
     task: vqa
     width: 128
     min_answer_count: 2
+    loss: softmax
     lr: 0.002
     batch_size: 32
-    epochs: 10
+    epochs: 6
     clip_norm: 0.25
   caption_updn_small:
     like: caption_updn
@@ -348,12 +353,13 @@ models:
     attention_width: 64
     dropout: 0.3
     min_word_count: 3
+    beam: 3
     spice: false
     lr: 0.004
     epochs: 12
   caption_lat_small: {like: caption_updn_small, lat: true}
-  caption_updn_small_scst: {like: caption_updn_small, task: self_critical, lr: 0.0005, lr_decay: 1, epochs: 6}
-  caption_lat_small_scst: {like: caption_lat_small, task: self_critical, lr: 0.0005, lr_decay: 1, epochs: 6}
+  caption_updn_small_scst: {like: caption_updn_small, task: self_critical, lr: 0.0002, lr_decay: 1, epochs: 5}
+  caption_lat_small_scst: {like: caption_lat_small, task: self_critical, lr: 0.0002, lr_decay: 1, epochs: 5}
 
 # Changing these re-runs nothing.
 cluster:

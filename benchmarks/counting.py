@@ -1,11 +1,10 @@
 """Test scores of the counting models over several seeds, beside a constant. Runs `dvc repro` in a project."""
 
-import subprocess
 from pathlib import Path
 
 import numpy as np
-from ruamel.yaml import YAML
 
+from lat.benchmarks.seeds import run_seeds
 from lat.pipeline.files import read_json
 from lat.pipeline.metrics.counting import counting_scores
 from lat.pipeline.tables import is_generated, read_table
@@ -15,26 +14,13 @@ MODELS = ["count_question", "count_lat"]
 RESAMPLES = 2000
 
 
-def train_seeds(project: Path, seeds: int) -> dict[str, np.ndarray]:
-    """Each model's (seeds, questions) test predictions, in the table's order. params.yaml is put back afterwards."""
-    path, yaml = project / "params.yaml", YAML()
-    original = path.read_bytes()
-    runs: dict[str, list[list[int]]] = {model: [] for model in MODELS}
-    try:
-        for seed in range(seeds):
-            yaml.dump(yaml.load(original) | {"seed": seed, "train": MODELS}, path)
-            subprocess.run(["dvc", "repro", "--quiet"], cwd=project, check=True, stdout=subprocess.DEVNULL)
-            for model in MODELS:
-                predictions = read_json(project / "results" / model / "predictions/test.json")
-                runs[model].append([each["answer"] for each in predictions])
-    finally:
-        path.write_bytes(original)
-    return {model: np.array(rows) for model, rows in runs.items()}
-
-
 def counting(project: Path, seeds: int = 3) -> None:
     """Prints means over seeds, with 95% intervals from resampling the test images."""
-    predictions = train_seeds(project, seeds)
+    runs: dict[str, list[list[int]]] = {model: [] for model in MODELS}
+    for results in run_seeds(project, seeds, MODELS):
+        for model, rows in runs.items():
+            rows.append([each["answer"] for each in read_json(results / model / "predictions/test.json")])
+    predictions = {model: np.array(rows) for model, rows in runs.items()}
     table = read_table(project / "data/tables", "questions")
     split, counts, images = (np.array(table[name].to_pylist()) for name in ("count_split", "count", "image"))
     true, images = counts[split == "test"].astype(int), images[split == "test"]

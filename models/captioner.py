@@ -71,6 +71,8 @@ class Captioner(nn.Module):
             for layer in (nn.Embedding(tokens, width), *(nn.Linear(feature_width, width) for _ in range(2)))
         )
         self.output = nn.Sequential(nn.Dropout(dropout), nn.Linear(width, tokens))
+        # Tokens come commonest first. Without Zipf's law to start from, the LSTMs saturate to supply it, and stall.
+        self.output[1].bias = nn.Parameter(-torch.arange(1.0, tokens + 1).log())
         self.visual = Branch(width, width, width, attention_width)
         self.linguistic = Branch(word_width, word_width, width, attention_width) if lat else None
         self.language = _gates(3 * width + lat * (word_width + width), width)  # the O-LSTM

@@ -32,7 +32,7 @@ class Task(BaseTask):
         answers_from: Literal["train", "train+val"] = "train",
         min_answer_count: Size = 9,
         max_answers: Size | None = None,
-        loss: Literal["bce", "bce_sum", "sampled"] = "bce",
+        loss: Literal["bce", "bce_sum", "sampled", "softmax"] = "bce",
     ) -> None:
         self.columns = ["answers", "answer", "answer_type"]
         self.train_on, self.answers_from = train_on.split("+"), answers_from.split("+")
@@ -83,14 +83,16 @@ class Task(BaseTask):
 
     def loss(self, output: Tensor, targets: Tensor) -> Tensor:
         output, targets = output.float(), targets.long()
+        listed = targets >= 0
+        if self.loss_name in ("bce", "bce_sum"):
+            wanted = soft_targets(targets, output.shape[1])
+            total = functional.binary_cross_entropy_with_logits(output, wanted, reduction="sum")
+            return total if self.loss_name == "bce_sum" else total / len(output)
         if self.loss_name == "sampled":  # one annotator's answer, drawn among those that the model can give
-            draw = (torch.rand_like(targets, dtype=torch.float32) + (targets >= 0)).argmax(1, keepdim=True)
-            drawn = targets.gather(1, draw).squeeze(1).clamp(min=UNLISTED)
-            return functional.cross_entropy(output, drawn, ignore_index=UNLISTED, reduction="sum") / len(output)
-        total = functional.binary_cross_entropy_with_logits(
-            output, soft_targets(targets, output.shape[1]), reduction="sum"
-        )
-        return total if self.loss_name == "bce_sum" else total / len(output)
+            drawn = (torch.rand_like(targets, dtype=torch.float32) + listed).argmax(1, keepdim=True)
+            targets, listed = targets.gather(1, drawn), listed.gather(1, drawn)
+        chances = output.log_softmax(1).gather(1, targets.clamp(min=0))
+        return -((chances * listed).sum(1) / (targets != NO_ANSWER).sum(1).clamp(min=1)).mean()
 
     def predict(self, output: Tensor) -> list[str]:
         return [self.outputs[index] for index in output.argmax(1).tolist()]
