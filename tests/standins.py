@@ -141,8 +141,11 @@ def random_regions(random, count, width=6):
     )
 
 
+CAPTIONS = ["A cat.", "A cat and a cup.", "Two cats", "A cup and two cats!"]
+
+
 def write_vqa_folder(folder, per_split=4):
-    """Images with VQA v2 and HowMany-QA files, named and shaped like the official ones."""
+    """Images with VQA v2, HowMany-QA and Karpathy files, named and shaped like the official ones."""
     random, ids = np.random.default_rng(0), {}
     for number, split in enumerate(("train", "val", "test")):
         (folder / f"{split}2014").mkdir(parents=True)
@@ -160,6 +163,12 @@ def write_vqa_folder(folder, per_split=4):
         (folder / f"v2_mscoco_{split}2014_annotations.json").write_text(json.dumps({"annotations": annotations}))
     lists = {"train": {"vqa": ids["train"], "visual_genome": []}, "dev": ids["val"], "test": ids["test"]}
     (folder / "question_ids.json").write_text(json.dumps(lists))
+    pictures = [
+        {"cocoid": number // 1000, "split": split, "sentences": [{"raw": text} for text in CAPTIONS[number % 3 :]]}
+        for split, numbers in ids.items()
+        for number in numbers
+    ]
+    (folder / "dataset_coco.json").write_text(json.dumps({"images": pictures}))
     names = sorted(path.name for path in folder.rglob("*.jpg"))
     write_coco(folder / "instances.json", dict.fromkeys(names, (96, 72)))
     return folder

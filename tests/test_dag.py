@@ -3,11 +3,12 @@
 import json
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 import standins
-from dag import Project
+from dag import ENVIRONMENT, Project
 
 TRAINING = ["train@count_lat", "evaluate@count_lat", "report"]
 
@@ -84,6 +85,25 @@ def test_new_words_rerun_no_detector_and_a_dropped_model_leaves_the_report(proje
     shutil.rmtree(project.path / "weights/other")
     project.run("git", "checkout", "params.yaml")
     assert not {"extract", "embed"} & set(project.stages_run())
+
+
+def test_vqa_and_both_caption_nodes_run_with_no_java(project, tmp_path, monkeypatch):
+    for program in ("git", "sh"):
+        (tmp_path / program).symlink_to(shutil.which(program))
+    monkeypatch.setitem(ENVIRONMENT, "PATH", f"{Path(sys.executable).parent}{os.pathsep}{tmp_path}")
+    quick = {f"models.{key}.epochs": 2 for key in ("updn_small", "caption_updn_small", "caption_lat_small_scst")}
+    project.set(quick | {"train": ["updn_lat_small", "caption_lat_small"], "self_critical": ["caption_lat_small"]})
+    assert "self_critical@caption_lat_small" in project.stages_run()
+    report = (project.path / "report/scores.md").read_text()
+    assert all(text in report for text in ("| updn_lat_small", "| caption_lat_small_scst", "Java is not installed"))
+
+    project.set({"models.caption_lat_small_scst.lr": 0.01})
+    assert project.stages_run() == [
+        *(f"{stage}self_critical@caption_lat_small" for stage in ("", "evaluate_")),
+        "report",
+    ]
+    project.set({"models.updn.clip_norm": 0.01})  # two entries above the one that is trained
+    assert project.stages_run()[0] == "train@updn_lat_small"
 
 
 def test_a_typo_is_refused_before_any_work(project):

@@ -151,3 +151,40 @@ def test_demo_follows_its_seed_and_its_counts_are_true(tmp_path):
         scene = compose(script, Random(f"0/{list(tables.images).index(row['image'])}"))
         (member,) = (member_of[word] for word in tokenize(row["question"]) if word in member_of)
         assert row["count"] == scene.members.count(member)
+
+
+def write_coco_captions(folder, **splits):
+    for split, images in splits.items():
+        captions = [{"image_id": image, "caption": f"Cat {image}.", "id": 0} for image in images]
+        (folder / f"captions_{split}2014.json").write_text(json.dumps({"annotations": captions}))
+
+
+def test_karpathys_split_comes_before_cocos_and_captions_need_no_questions(folder):
+    write_coco_captions(folder, train=[1, 2], val=[101])
+    assert {row["split"] for row in read(folder).captions} == {"train", "val", "test"}
+    for path in [*folder.glob("v2_*"), folder / "question_ids.json", folder / "dataset_coco.json"]:
+        path.unlink()
+    tables = read(folder)
+    assert tables.questions == []
+    assert [(row["image"][-7:], row["caption"], row["split"]) for row in tables.captions] == [
+        ("001.jpg", "Cat 1.", "train"),
+        ("002.jpg", "Cat 2.", "train"),
+        ("101.jpg", "Cat 101.", "val"),
+    ]
+    write_coco_captions(folder, val=[2])
+    with pytest.raises(LatError, match="captions in more than one split"):
+        read(folder)
+
+
+def test_genome_questions_take_their_coco_images_split_and_never_test(folder):
+    facts = [{"image_id": number, "coco_id": coco} for number, coco in enumerate([1, 101, 201, 999, None])]
+    pairs = [{"qa_id": 1000 + number, "image_id": number, "question": "What?", "answer": "No."} for number in range(5)]
+    (folder / "question_answers.json").write_text(json.dumps([{"id": 0, "qas": pairs}]))
+    with pytest.raises(LatError, match=r"image_data\.json"):
+        read(folder, genome=True)
+    (folder / "image_data.json").write_text(json.dumps(facts))
+    extra = [row for row in read(folder, genome=True).questions if row["source"] == "genome"]
+    assert [(row["question_id"], row["image"][-7:], row["split"]) for row in extra] == [
+        (1000, "001.jpg", "train"),
+        (1001, "101.jpg", "val"),
+    ]

@@ -105,6 +105,15 @@ def test_weights_follow_the_seed_and_never_the_test_answers(run, tmp_path):
     assert first == again != other
 
 
+def test_a_checkpoint_that_lacks_later_settings_opens_whole(run, tmp_path):
+    copy = shutil.copytree(run[0] / "checkpoint", tmp_path / "checkpoint")
+    config = json.loads((copy / "config.json").read_text())
+    (copy / "config.json").write_text(json.dumps(config | {"model": VALUES | {"rank": 11}}))
+    assert evaluate(load_checkpoint(copy), run[1], tmp_path) == evaluate(
+        load_checkpoint(run[0] / "checkpoint"), run[1], tmp_path
+    )
+
+
 def test_other_features_are_refused(run, tmp_path):
     with pytest.raises(LatError, match="threshold differs"):
         evaluate(load_checkpoint(run[0] / "checkpoint"), make_inputs(tmp_path, threshold=0.5)[0], tmp_path)

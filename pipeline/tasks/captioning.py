@@ -73,6 +73,7 @@ class Task(BaseTask):
     def read(self, tables: Path) -> pa.Table:
         rows = read_table(tables, "captions")
         images = rows.group_by(["image", "image_id", "split"], use_threads=False).aggregate([("caption", "list")])
+        images = images.sort_by("image")  # groups come in no fixed order
         return images.rename_columns({"caption_list": "captions"}).replace_schema_metadata(rows.schema.metadata)
 
     def choose_outputs(self, examples: pa.Table) -> list[str]:
