@@ -165,6 +165,12 @@ models:
     epochs: 10 # the one with the best val score is kept
     width: 512 # d, which the paper does not state
     rank: 11 # k
+  # The ablations of its Table 2. `like` takes all other settings from another entry.
+  count_no_coattention: {like: count_lat, without: co_attention}
+  count_no_l: {like: count_lat, without: l}
+  count_no_vb: {like: count_lat, without: v_and_b}
+  count_no_b: {like: count_lat, without: b}
+  count_linear: {like: count_lat, without: bilinear}
   # A baseline that never sees the image.
   count_question:
     source: models/count_question.py
@@ -174,7 +180,47 @@ models:
     epochs: 10
     width: 512
 
-  # VQA, at the published sizes and with the published recipes. `like` takes all other settings from another entry.
+  # The baselines of its Table 1. `count_classes` makes a choice among 0 to 20 of any VQA model.
+  count_detect: {source: models/count_detect.py, task: counting, lr: 1, batch_size: 1, epochs: 1} # nothing to train
+  count_ensemble: {source: models/count_ensemble.py, task: counting, lr: 0.001, batch_size: 64, epochs: 20}
+  count_mutan: {source: models/mutan.py, task: count_classes, lr: 0.0001, batch_size: 128, epochs: 40, precision: auto}
+  count_mcb: {source: models/mcb.py, task: count_classes, lr: 0.0007, batch_size: 32, epochs: 20, precision: auto}
+  count_dlstm: {source: models/deeper_lstm.py, task: count_classes, lr: 0.0003, batch_size: 500, epochs: 100}
+  count_updn:
+    source: models/updn.py
+    task: count_classes
+    optimizer: adamax
+    lr: 0.002
+    batch_size: 512
+    epochs: 30
+    clip_norm: 0.25
+    precision: auto
+  count_counter:
+    source: models/counter_net.py
+    task: count_classes
+    lr: 0.0015
+    batch_size: 256
+    epochs: 100
+    precision: auto
+  count_irlc:
+    source: models/irlc.py
+    task: count_picking
+    lr: 0.0005
+    batch_size: 64
+    epochs: 100
+    lr_decay_epochs: [10, 20, 30, 40, 50, 60, 70, 80, 90]
+    lr_decay: 0.9
+    clip_norm: 0.25
+  count_rcn:
+    source: models/rcn.py
+    task: count_classes
+    lr: 0.0003
+    batch_size: 32
+    epochs: 50
+    clip_norm: 200
+    precision: auto
+
+  # VQA, at the published sizes and with the published recipes.
   updn:
     source: models/updn.py
     task: vqa
@@ -279,6 +325,14 @@ models:
   caption_lat_scst: {like: caption_lat, task: self_critical, lr: 0.00005, lr_decay: 1, epochs: 20}
 
   # Small sizes, for the demo and for a few thousand examples.
+  count_ensemble_small: {like: count_ensemble, width: 32, batch_size: 32, epochs: 8}
+  count_mutan_small: {like: count_mutan, question_width: 128, side_width: 64, width: 64, lr: 0.001, batch_size: 32, epochs: 8}
+  count_mcb_small: {like: count_mcb, question_width: 64, sketch_width: 512, attention_width: 32, lr: 0.002, epochs: 8}
+  count_dlstm_small: {like: count_dlstm, question_width: 64, width: 128, lr: 0.001, batch_size: 32, epochs: 8}
+  count_updn_small: {like: count_updn, width: 128, optimizer: adam, batch_size: 32, epochs: 8}
+  count_counter_small: {like: count_counter, width: 128, attention_width: 64, batch_size: 32, epochs: 8}
+  count_irlc_small: {like: count_irlc, question_width: 128, width: 128, lr: 0.002, batch_size: 32, epochs: 8}
+  count_rcn_small: {like: count_rcn, width: 64, output_width: 64, lr: 0.001, epochs: 8}
   updn_small:
     like: updn
     width: 128

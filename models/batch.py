@@ -1,6 +1,6 @@
 """The one input that every model takes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import torch
 from torch import Tensor
@@ -23,6 +23,12 @@ class Batch:
     words: Tensor  # (N, T, D): Q
     word_ids: Tensor  # (N, T): places in the vocabulary that the model was trained with, or -1
     word_mask: Tensor  # (N, T)
+    subjects: Tensor = field(default_factory=Tensor)  # (N,): the place of the word that names what is counted
+    classes: Tensor = field(default_factory=Tensor)  # (classes, D): L of every class, found or not
+
+    @property
+    def subject_vectors(self) -> Tensor:
+        return self.words.take_along_dim(self.subjects[:, None, None], dim=1).squeeze(1)
 
     @property
     def corners(self) -> Tensor:

@@ -12,7 +12,7 @@ from torch.nn import functional
 from lat.models.batch import Batch
 from lat.models.bounds import Rate, Size
 from lat.models.decoding import State
-from lat.models.layers import Packing, masked_softmax
+from lat.models.layers import Packing, masked_softmax, real_mean
 
 __all__ = ["Captioner"]
 
@@ -79,11 +79,11 @@ class Captioner(nn.Module):
 
     def forward(self, batch: Batch) -> "Decoder":
         regions = Packing(batch.region_mask)
-        shares = (regions.mask / regions.mask.sum(1, keepdim=True).clamp(min=1))[..., None]
-        rows, mean = self.from_region(regions.pack(batch.features)), self.from_mean((shares * batch.features).sum(1))
+        rows, mean = regions.pack(batch.features), real_mean(batch.features, regions.mask)
+        rows, mean = self.from_region(rows), self.from_mean(mean)
         memories = {self.visual: self.visual.remember(rows, mean, regions)}
         if self.linguistic:
-            rows, mean = regions.pack(batch.labels), (shares * batch.labels).sum(1)
+            rows, mean = regions.pack(batch.labels), real_mean(batch.labels, regions.mask)
             memories[self.linguistic] = self.linguistic.remember(rows, mean, regions)
         return Decoder(self, memories, batch.words[0] * batch.word_mask[0, :, None])
 

@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from lat.models.pairs import overlaps
+
 OBJECTS = 10
 SEGMENTS = 16
 
@@ -39,7 +41,7 @@ class Counter(nn.Module):
         top, chosen = logits.to(corners.dtype).topk(OBJECTS)
         weights = top.sigmoid()
         together = _outer(weights)
-        apart = 1 - _overlaps(corners[:, None].take_along_dim(chosen[..., None], dim=2))
+        apart = 1 - overlaps(corners[:, None].take_along_dim(chosen[..., None], dim=2))[..., 0]
 
         edges = f4(together) * f5(apart)
         twins = (f3(1 - _gaps(edges)).prod(2) * f3(1 - _gaps(weights))).sum(3)
@@ -56,12 +58,3 @@ def _outer(values: Tensor) -> Tensor:
 
 def _gaps(values: Tensor) -> Tensor:
     return (values[..., None] - values[..., None, :]).abs()
-
-
-def _overlaps(corners: Tensor) -> Tensor:
-    """The IoU of each pair. Unlike torchvision's, it is zero for two empty boxes."""
-    one, other = corners[..., None, :], corners[..., None, :, :]
-    sides = torch.minimum(one[..., 2:], other[..., 2:]) - torch.maximum(one[..., :2], other[..., :2])
-    shared = sides.clamp(min=0).prod(-1)
-    areas = shared.diagonal(dim1=-2, dim2=-1)
-    return shared / (areas[..., None] + areas[..., None, :] - shared + 1e-12)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.parametrizations import weight_norm
-from torch.nn.utils.rnn import pack_padded_sequence
+from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 
 from lat.models.batch import Batch
 
@@ -46,6 +46,25 @@ class Packing:
 def weighted_sum(weights: Tensor, padded: Tensor) -> Tensor:
     """(N, L) and (N, L, W) to (N, W)."""
     return (weights[:, None] @ padded).squeeze(1)
+
+
+def glimpse(logits: Tensor, padded: Tensor, mask: Tensor) -> Tensor:
+    """(N, L, G) logits and (N, L, W) to (N, G * W): G weighted sums, side by side."""
+    return (masked_softmax(logits.mT, mask[:, None]) @ padded).flatten(1)
+
+
+def real_mean(padded: Tensor, mask: Tensor) -> Tensor:
+    """(N, L, W) to (N, W). Zero where no row is real."""
+    return ((mask / mask.sum(1, keepdim=True).clamp(min=1))[..., None] * padded).sum(1)
+
+
+def last_real(padded: Tensor, mask: Tensor) -> Tensor:
+    return padded.take_along_dim(mask.sum(1)[:, None, None] - 1, dim=1).squeeze(1)
+
+
+def packed_words(padded: Tensor, mask: Tensor) -> PackedSequence:
+    """For a recurrent layer. A sequence with no real row gets one of padding."""
+    return pack_padded_sequence(padded, mask.sum(1).clamp(min=1).cpu(), batch_first=True, enforce_sorted=False)
 
 
 def normed_linear(inputs: int, outputs: int, bias: bool = True) -> nn.Module:
@@ -111,6 +130,5 @@ class BiLSTM(nn.Module):
         self.lstm = nn.LSTM(word_width, width // 2, batch_first=True, bidirectional=True)
 
     def forward(self, words: Tensor, mask: Tensor) -> Tensor:
-        packed = pack_padded_sequence(words, mask.sum(1).cpu(), batch_first=True, enforce_sorted=False)
-        _, (last, _) = self.lstm(packed)
+        _, (last, _) = self.lstm(packed_words(words, mask))
         return torch.cat(last.unbind(), dim=1)

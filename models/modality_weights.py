@@ -3,8 +3,10 @@
 import torch
 from torch import Tensor, nn
 
+from lat.models.tucker import TuckerSide, fuse
+
 DROPOUT = 0.2
-MUTAN_INPUT, MUTAN_OUTPUT, MUTAN_RANK, MUTAN_DROPOUT = 310, 510, 5, 0.5  # the paper gives none: these are MUTAN's own
+MUTAN_INPUT, MUTAN_OUTPUT, MUTAN_DROPOUT = 310, 510, 0.5  # the paper gives none: these are MUTAN's own
 
 
 class AttentionFusion(nn.Module):
@@ -30,16 +32,9 @@ class MutanFusion(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.from_image, self.from_question = (
-            nn.Sequential(
-                nn.Dropout(MUTAN_DROPOUT),
-                nn.Linear(width, MUTAN_INPUT),
-                nn.Tanh(),
-                nn.Linear(MUTAN_INPUT, MUTAN_RANK * MUTAN_OUTPUT),
-            )
-            for _ in range(2)
+            TuckerSide(width, MUTAN_INPUT, MUTAN_OUTPUT, MUTAN_DROPOUT) for _ in range(2)
         )
         self.output = nn.Sequential(nn.Dropout(DROPOUT), nn.Linear(MUTAN_OUTPUT, 2))
 
     def forward(self, image: Tensor, question: Tensor) -> Tensor:
-        products = self.from_image(image) * self.from_question(question)
-        return self.output(products.unflatten(1, (MUTAN_RANK, MUTAN_OUTPUT)).sum(1))
+        return self.output(fuse(self.from_image(image), self.from_question(question)))

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from lat.models.batch import Batch
 from lat.models.block import Block, root_and_normalise
 from lat.models.bounds import Rate, Size
-from lat.models.layers import Packing, TunedWords, masked_softmax, weighted_sum
+from lat.models.layers import Packing, TunedWords, glimpse, weighted_sum
 from lat.models.linguistic import LinguisticScore, VisualScore
 
 __all__ = ["Murel"]
@@ -56,7 +56,7 @@ class Murel(nn.Module):
 
     def read(self, batch: Batch) -> Tensor:
         states = self.gru(self.words(batch))[0]
-        return (masked_softmax(self.glimpses(states).mT, batch.word_mask[:, None]) @ states).flatten(1)
+        return glimpse(self.glimpses(states), states, batch.word_mask)
 
     def forward(self, batch: Batch) -> Tensor:
         batch = batch.first_words(self.max_words)

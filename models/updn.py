@@ -2,7 +2,6 @@
 
 from typing import Literal
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -12,6 +11,7 @@ from lat.models.layers import (
     GatedTanh,
     Packing,
     TunedWords,
+    last_real,
     normed_classifier,
     normed_linear,
     normed_relu,
@@ -76,8 +76,7 @@ class UpDn(nn.Module):
         words, lengths = self.words(batch), batch.word_mask.sum(1)
         after_padding = self.gru(words.new_zeros(1, self.max_words, words.shape[2]))[0][0]
         first = functional.pad(after_padding, (0, 0, 1, 0)).index_select(0, self.max_words - lengths)
-        states = self.gru(words, first[None])[0]
-        return states[torch.arange(len(states), device=states.device), lengths - 1]
+        return last_real(self.gru(words, first[None])[0], batch.word_mask)
 
     def forward(self, batch: Batch) -> Tensor:
         batch = batch.first_words(self.max_words)

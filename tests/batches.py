@@ -17,12 +17,14 @@ def random_batch(regions, words):
         features=torch.randn(n, r, C),
         boxes=torch.rand(n, r, 5),
         labels=torch.randn(n, r, D),
-        label_ids=torch.zeros(n, r, dtype=torch.long),
+        label_ids=torch.randint(2, (n, r)),
         scores=torch.rand(n, r),
         region_mask=torch.arange(r) < torch.tensor(regions)[:, None],
         words=torch.randn(n, t, D),
         word_ids=torch.randint(-1, VOCABULARY, (n, t)),
         word_mask=torch.arange(t) < torch.tensor(words)[:, None],
+        subjects=torch.tensor(words) // 2,
+        classes=torch.randn(2, D),
     )
 
 
@@ -30,8 +32,10 @@ def resized(batch, rows, r, t):
     """The examples at `rows`, cut or padded to R and T. With no T, the words are left as they are."""
 
     def fit(name):
-        if name.startswith("word") and t is None:
+        if name == "classes" or (name.startswith("word") and t is None):
             return getattr(batch, name)
+        if name == "subjects":
+            return batch.subjects[rows]
         tensor, length = getattr(batch, name)[rows], t if name.startswith("word") else r
         padding = [0, 0] * (tensor.ndim - 2) + [0, length - tensor.shape[1]]
         return functional.pad(tensor, padding, value=0 if name.endswith("mask") else 7)

@@ -5,6 +5,7 @@ import os
 import shutil
 import socket
 import time
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -109,8 +110,8 @@ def test_a_java_that_hangs_is_stopped(fake_java, monkeypatch, tmp_path):
 
 
 @pytest.mark.skipif(
-    any("corenlp" in name for name in os.listdir(f"{get_stanford_models.SPICEDIR}/lib")), reason="CoreNLP is here"
-)  # noqa: PTH208
+    any(Path(get_stanford_models.SPICEDIR).glob("lib/*corenlp*")), reason="CoreNLP is here"
+)
 def test_a_failed_download_leaves_spice_absent(fake_java, monkeypatch):
     fake_java("exit 1")
     with socket.socket() as closed:

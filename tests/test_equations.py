@@ -237,7 +237,7 @@ def test_mcaoan_lat_pools_and_fuses_by_its_equations(batch, fusion):
             first, _, second, _, third = model.fusion.layers
             a, b = softmax(third(second(first(torch.cat([x, y])))))
         if fusion == "mutan":
-            ranks = zip(model.fusion.from_image(x).chunk(5), model.fusion.from_question(y).chunk(5), strict=True)
+            ranks = zip(model.fusion.from_image(x), model.fusion.from_question(y), strict=True)
             a, b = softmax(model.fusion.output(sum(left * right for left, right in ranks)))
         assert_close(output, model.classifier(a * x + b * y))
 

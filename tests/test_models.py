@@ -12,6 +12,7 @@ from torch import nn
 from torch.testing import assert_close
 
 from lat.models.decoding import teacher_forced
+from lat.models.irlc import Choices
 from lat.pipeline.params import read_params
 from lat.pipeline.sources import ROOT
 from lat.pipeline.training.settings import parse_model, read_model
@@ -24,13 +25,13 @@ EXAMPLES = pa.table(
     {
         "source": ["vqa"] * 6,
         "split": ["train"] * 6,
-        "count": [0, 3, 1, 5, 2, 2],
+        "count": [0, 3, 1, 4, 0, 1],
         "answer": ANSWERS,
         "answers": [[answer] * 10 for answer in ANSWERS],
         "captions": [[caption] for caption in CAPTIONS],
     }
 )
-WANTED = {"counting": EXAMPLES["count"].to_pylist(), "vqa": ANSWERS, "captioning": CAPTIONS}
+WANTED = {"vqa": ANSWERS, "captioning": CAPTIONS}
 
 
 class Subject:
@@ -58,6 +59,8 @@ class Subject:
 
     def output(self, batch, model=None):
         output = (model or self.model)(batch)
+        if isinstance(output, Choices):
+            return (output.logits + output.interactions.sum(1)).tanh().sum(1)
         if self.task.asks:
             return output
         return output.logits(teacher_forced(output, torch.tensor([2, 4, 3]).expand(len(batch.features), 2, 3)))
@@ -77,11 +80,13 @@ class Subject:
 
 
 def architectures():
-    """One key for each network. Entries that differ only in size or recipe share one."""
+    """One key for each network that learns. Entries that differ only in size or recipe share one."""
     found = {}
     for key in PARAMS["models"]:
         subject = Subject(key)
-        found.setdefault((subject.settings.source, tuple(subject.model.state_dict())), key)
+        if list(subject.model.parameters()):
+            ablation = getattr(subject.settings, "without", None)
+            found.setdefault((subject.settings.source, ablation, tuple(subject.model.state_dict())), key)
     return list(found.values())
 
 
@@ -123,7 +128,7 @@ def test_half_precision_stays_close_and_finite(subject):
     with torch.backends.mkldnn.flags(torch.cpu._is_avx512_bf16_supported(), allow_tf32=None), torch.autocast("cpu"):
         rounded = subject.output(batch)
     rounded.float().square().sum().backward()
-    assert rounded.dtype == torch.bfloat16 or subject.settings.task == "counting"
+    assert rounded.dtype == torch.bfloat16 or subject.settings.precision == "float32"
     assert (rounded - exact).norm() < 0.1 * exact.norm()
     assert all(parameter.grad.isfinite().all() for parameter in subject.model.parameters())
 
@@ -143,7 +148,10 @@ def test_labels_are_read_exactly_when_the_model_says_so(subject):
 def test_learns_a_small_set_by_heart(subject):
     model, task = subject.without_dropout().model, subject.task
     batch, targets = subject.batch([3, 5, 2, 4, 0, 1], [4, 2, 3, 3, 5, 1]), task.targets(EXAMPLES)[np.arange(6)]
-    optimizer, wanted = torch.optim.Adam(model.parameters(), 0.01), WANTED[subject.settings.task]
+    optimizer, wanted = (
+        torch.optim.Adam(model.parameters(), 0.01),
+        WANTED.get(subject.settings.task, EXAMPLES["count"].to_pylist()),
+    )
     for _ in range(40):
         for _ in range(10):
             optimizer.zero_grad()

@@ -29,7 +29,7 @@ def test_the_defaults_are_the_contracts(params):
         ("models.count_lat.lr", -1, "greater than 0"),
         ("models.count_lat.width", "wide", "integer"),
         ("models.count_lat.width", 7, "must be even"),
-        ("models.count_lat.task", "count", "Valid choices: captioning, counting"),
+        ("models.count_lat.task", "count", "Valid choices: captioning, .*counting"),
         ("models.count_lat.source", "../os.py", r"Valid choices: .*models/count_lat\.py"),
         ("models.count_lat.task", "vqa", "not a vqa model"),
         ("models.mcaoan.depth", 0, r"models\.mcaoan\.depth is 0"),

@@ -8,6 +8,7 @@ import torch
 from standins import CLASSES, random_regions
 
 from lat.pipeline.errors import LatError
+from lat.pipeline.files import hash_json
 from lat.pipeline.metrics.result_files import read_answers
 from lat.pipeline.params import read_params
 from lat.pipeline.sources import ROOT
@@ -34,7 +35,7 @@ def settings(key, **changes):
 def make_loader(folder, model, vocabulary=WORDS, test_answers=True):
     """Each image has a question whose word gives the answer, a Genome question, and captions."""
     random, rows, captions = np.random.default_rng(0), [], []
-    images = {f"{index}.jpg": "0" * 64 for index in range(len(SPLITS))}
+    images = {f"{index}.jpg": hash_json(index) for index in range(len(SPLITS))}
     for index, (image, split) in enumerate(zip(images, SPLITS, strict=True)):
         answer = {"train": ["T-shirt", "yes"], "val": ["val only", "yes"], "test": ["test only", "yes"]}[split][
             index % 2

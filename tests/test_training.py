@@ -8,6 +8,7 @@ import torch
 from standins import CLASSES, random_regions
 
 from lat.pipeline.errors import LatError
+from lat.pipeline.files import hash_json
 from lat.pipeline.store.regions import write_regions
 from lat.pipeline.store.words import write_words
 from lat.pipeline.tables import Tables
@@ -16,6 +17,7 @@ from lat.pipeline.training.evaluation import evaluate
 from lat.pipeline.training.loader import Loader
 from lat.pipeline.training.settings import parse_model
 from lat.pipeline.training.trainer import train
+from lat.pipeline.words.text import is_plural, tokenize
 
 VALUES = {"source": "models/count_lat.py", "task": "counting", "lr": 0.02, "batch_size": 8, "epochs": 5, "width": 8}
 SETTINGS = parse_model("test", VALUES)
@@ -30,10 +32,11 @@ def make_inputs(folder, threshold=0.7, test_shift=0, change=lambda regions: regi
     splits = ["train"] * 25 + ["val"] * 7 + [None] * 2 + ["test"] * 7
     rows = [
         {"source": "vqa", "question_id": index, "image": f"{index * 7 % 20}.jpg", "count_split": split}
+        | {"question": " ".join(asked[index])}
         | {"count": split and int(random.integers(4)) + test_shift * (split == "test")}
         for index, split in enumerate(splits)
     ]
-    images = dict.fromkeys(regions, "0" * 64)
+    images = {name: hash_json(name) for name in regions}
     provenance = {"classes": [] if regions["1.jpg"].labels is None else CLASSES, "weights_sha256": "0"}
     Tables(folder, images, rows, []).write(folder / "tables")
     write_regions(
@@ -84,7 +87,9 @@ def test_the_best_val_epoch_is_kept_and_scored(run):
     errors = [each["answer"] - rows[each["question_id"]]["count"] for each in predictions]
     assert len(errors) == 7
     wanted = {"rmse": (sum(error**2 for error in errors) / 7) ** 0.5, "accuracy": 100 * errors.count(0) / 7}
-    assert json.loads((folder / "metrics.json").read_text())["test"] == pytest.approx(wanted, abs=1e-4)
+    assert json.loads((folder / "metrics.json").read_text())["test"] == metrics["test"]
+    assert metrics["test"].pop("overlap")["images"] == 7  # the questions go round the twenty images
+    assert metrics["test"] == pytest.approx(wanted, abs=1e-4)
 
 
 def test_a_checkpoint_reloads_exactly_and_carries_its_vocabularies(run):
@@ -108,10 +113,40 @@ def test_weights_follow_the_seed_and_never_the_test_answers(run, tmp_path):
 def test_a_checkpoint_that_lacks_later_settings_opens_whole(run, tmp_path):
     copy = shutil.copytree(run[0] / "checkpoint", tmp_path / "checkpoint")
     config = json.loads((copy / "config.json").read_text())
+    del config["files"]["trained_on.safetensors"]
+    (copy / "trained_on.safetensors").unlink()
     (copy / "config.json").write_text(json.dumps(config | {"model": VALUES | {"rank": 11}}))
-    assert evaluate(load_checkpoint(copy), run[1], tmp_path) == evaluate(
-        load_checkpoint(run[0] / "checkpoint"), run[1], tmp_path
+    old, new = (evaluate(load_checkpoint(path), run[1], tmp_path)["test"] for path in (copy, run[0] / "checkpoint"))
+    assert old == {name: new[name] for name in ("rmse", "accuracy")}
+
+
+def test_scoring_trained_questions_is_refused_and_repeats_are_counted(run, tmp_path):
+    checkpoint, loader = load_checkpoint(run[0] / "checkpoint"), make_inputs(tmp_path)[0]
+    examples = loader.examples
+    loader.examples = examples.set_column(4, "count_split", [["test"] * 3 + [None] * 38])
+    with pytest.raises(LatError, match="trained on 3 of the 3 questions"):
+        evaluate(checkpoint, loader, tmp_path)
+    loader.examples = loader.examples.set_column(0, "source", [["genome"] * 41])  # the same numbers, as other ids
+    assert evaluate(checkpoint, loader, tmp_path)["test"]["overlap"] == {"images": 3, "questions": 3}
+
+
+def test_detect_counts_the_class_nearest_to_the_first_plural(tmp_path):
+    loader, regions, _, rows = make_inputs(tmp_path)
+    train(
+        parse_model("test", {key: VALUES[key] for key in list(VALUES)[:5]} | {"source": "models/count_detect.py"}),
+        loader,
+        0,
+        tmp_path,
     )
+    model, batch = load_checkpoint(tmp_path / "checkpoint").model, next(loader.batches(loader.split("train"), 25))[1]
+    words = torch.stack([batch.classes[0], 3 * batch.classes[2]]).expand(25, -1, -1)
+    counts = model(replace(batch, words=words, subjects=torch.ones_like(batch.subjects)))
+    assert counts.tolist() == [(regions[row["image"]].labels == 2).sum() for row in rows[:25]]
+    assert [word for word in tokenize("Does this bus's glass show women, cats or people?") if is_plural(word)] == [
+        "women",
+        "cats",
+        "people",
+    ]
 
 
 def test_other_features_are_refused(run, tmp_path):

@@ -2,8 +2,14 @@
 
 import numpy as np
 
+from lat.pipeline.metrics.scores import from_mean
+
+
+def counting_values(predicted: np.ndarray, true: np.ndarray) -> dict[str, np.ndarray]:
+    errors = np.asarray(predicted, np.float64) - true
+    return {"rmse": errors**2, "accuracy": 100.0 * (errors == 0)}
+
 
 def counting_scores(predicted: np.ndarray, true: np.ndarray) -> dict[str, float]:
     """RMSE, and the percentage that is exactly right."""
-    errors = np.asarray(predicted, np.float64) - true
-    return {"rmse": float(np.sqrt(np.mean(errors**2))), "accuracy": float(100 * np.mean(errors == 0))}
+    return {name: float(from_mean(name, each.mean())) for name, each in counting_values(predicted, true).items()}

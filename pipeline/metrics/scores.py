@@ -1,4 +1,4 @@
-"""One split's scores: numbers, and perhaps why a metric is `absent`, and a `note`."""
+"""One split's scores: numbers, and perhaps why a metric is `absent`, the `overlap` with training, and a `note`."""
 
 from typing import Any
 
@@ -13,4 +13,11 @@ def rounded(scores: dict[str, Any]) -> dict[str, Any]:
 
 def remarks(scores: dict[str, Any]) -> list[str]:
     absent = [f"{name} is absent, because {reason}." for name, reason in scores.get("absent", {}).items()]
+    if overlap := scores.get("overlap"):
+        absent.append("Also in the training data: " + ", ".join(f"{n:,} {kind}" for kind, n in overlap.items()) + ".")
     return absent + ([f"{scores['note']}."] if "note" in scores else [])
+
+
+def from_mean(name: str, mean: Any) -> Any:
+    """A score, from the mean of its examples' values."""
+    return mean**0.5 if name == "rmse" else mean

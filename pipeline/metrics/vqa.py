@@ -41,12 +41,16 @@ def accuracies(predictions: Sequence[str], answers: pa.ChunkedArray) -> np.ndarr
     return credit(np.where(differ | (counts == 1), normalised, literal), counts)
 
 
-def vqa_scores(predictions: Sequence[str], examples: pa.Table) -> dict[str, float]:
-    """Overall, then by answer type. `examples` has `answers` and `answer_type`."""
+def vqa_values(predictions: Sequence[str], examples: pa.Table) -> dict[str, np.ndarray]:
+    """Overall, then by answer type, with NaN for the other types. `examples` has `answers` and `answer_type`."""
     each = 100 * accuracies(predictions, examples["answers"])
     single = pc.max(pc.list_value_length(examples["answers"])).as_py() == 1
-    scores = {"exact_match" if single else "accuracy": float(each.mean())}
+    values = {"exact_match" if single else "accuracy": each}
     for answer_type, name in ANSWER_TYPES.items():
         if (chosen := pc.equal(examples["answer_type"], answer_type).fill_null(False).to_numpy()).any():
-            scores[name] = float(each[chosen].mean())
-    return scores
+            values[name] = np.where(chosen, each, np.nan)
+    return values
+
+
+def vqa_scores(predictions: Sequence[str], examples: pa.Table) -> dict[str, float]:
+    return {name: float(np.nanmean(each)) for name, each in vqa_values(predictions, examples).items()}

@@ -33,7 +33,8 @@ class BaseTask(ABC):
 
     def read(self, tables: Path) -> pa.Table:
         """Every example, with its `image`. Rows with questions are those of the questions table."""
-        return read_table(tables, "questions", ["source", "question_id", "image", self.split_column, *self.columns])
+        columns = ["source", "question_id", "image", "question", self.split_column, *self.columns]
+        return read_table(tables, "questions", list(dict.fromkeys(columns)))
 
     def chosen(self, examples: pa.Table, split: str) -> pa.ChunkedArray:
         """True on the examples that are trained on, for `train`, or else scored."""
@@ -65,6 +66,10 @@ class BaseTask(ABC):
     def validate(self, predictions: list[Any], examples: pa.Table) -> dict[str, float]:
         """The scores after each epoch."""
         return self.score(predictions, examples)
+
+    def values(self, predictions: list[Any], examples: pa.Table) -> dict[str, np.ndarray]:
+        """Each example's share in the scores that are means, which is what a bootstrap resamples."""
+        return {}
 
     def write(self, predictions: list[Any], examples: pa.Table, path: Path) -> None:
         keys = examples.select(["source", "question_id"]).to_pylist()

@@ -17,7 +17,7 @@ from lat.models.bounds import Rate, Size
 from lat.models.decoding import END, UNKNOWN, Decoder, beam_search, teacher_forced
 from lat.pipeline.errors import LatError
 from lat.pipeline.files import write_json
-from lat.pipeline.metrics.captions import caption_scores
+from lat.pipeline.metrics.captions import caption_scores, caption_values
 from lat.pipeline.metrics.cider import CiderD
 from lat.pipeline.ragged import padded_places
 from lat.pipeline.tables import read_table
@@ -122,6 +122,9 @@ class Task(BaseTask):
         references = list(Captions(examples["captions"].to_pylist(), ids, end=False).batches())
         captions = Captions([[caption] for caption in predictions], ids, end=False).batches()
         return {"cider": 100 * torch.cat(list(map(CiderD(references), captions, references))).mean().item()}
+
+    def values(self, predictions: list[str], examples: pa.Table) -> dict[str, np.ndarray]:
+        return caption_values(predictions, examples["captions"].to_pylist())
 
     def write(self, predictions: list[str], examples: pa.Table, path: Path) -> None:
         keys = examples.select(["image", "image_id"]).to_pylist()

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from lat.pipeline.metrics.counting import counting_scores
+from lat.pipeline.metrics.counting import counting_scores, counting_values
 from lat.pipeline.tasks.base import BaseTask
 
 
@@ -22,10 +22,14 @@ class Task(BaseTask):
         return torch.tensor(examples["count"].to_numpy(), dtype=torch.float32)
 
     def loss(self, output: Tensor, targets: Tensor) -> Tensor:
-        return functional.smooth_l1_loss(output.float(), targets)
+        members = output.float().view(len(output), -1)  # an ensemble's members each learn alone
+        return functional.smooth_l1_loss(members, targets[:, None].expand_as(members))
 
     def predict(self, output: Tensor) -> list[int]:
-        return output.round().clamp(min=0).long().tolist()
+        return output.view(len(output), -1).mean(1).round().clamp(min=0).long().tolist()
 
     def score(self, predictions: list[int], examples: pa.Table) -> dict[str, float]:
         return counting_scores(np.array(predictions), examples["count"].to_numpy())
+
+    def values(self, predictions: list[int], examples: pa.Table) -> dict[str, np.ndarray]:
+        return counting_values(np.array(predictions), examples["count"].to_numpy())

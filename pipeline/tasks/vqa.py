@@ -15,7 +15,7 @@ from lat.models.bounds import Size
 from lat.pipeline.errors import LatError
 from lat.pipeline.files import write_json
 from lat.pipeline.metrics.result_files import read_answers
-from lat.pipeline.metrics.vqa import credit, vqa_scores
+from lat.pipeline.metrics.vqa import credit, vqa_scores, vqa_values
 from lat.pipeline.metrics.vqa_text import normalise, trim
 from lat.pipeline.ragged import padded_places
 from lat.pipeline.tables import GENOME
@@ -100,6 +100,9 @@ class Task(BaseTask):
     def score(self, predictions: list[str], examples: pa.Table) -> dict[str, float]:
         answered = pc.min(pc.list_value_length(examples["answers"])).as_py()
         return vqa_scores(predictions, examples) if answered else {}
+
+    def values(self, predictions: list[str], examples: pa.Table) -> dict[str, np.ndarray]:
+        return vqa_values(predictions, examples)
 
     def write(self, predictions: list[str], examples: pa.Table, path: Path) -> None:
         super().write(predictions, examples, path)

@@ -17,6 +17,7 @@ from lat.pipeline.training.settings import ModelSettings, parse_model
 
 FORMAT_VERSION = 1
 CONFIG, WEIGHTS, VECTORS, VOCABULARY = "config.json", "model.safetensors", "vectors.safetensors", "vocabulary.json"
+TRAINED_ON = "trained_on.safetensors"  # a checkpoint may lack it
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Checkpoint:
     vocabulary: list[str]
     vectors: dict[str, Tensor]
     outputs: list[str]
+    trained_on: dict[str, Tensor]
 
     def attach(self, loader: Loader) -> None:
         """Has `loader` use its vocabularies. Refuses stores that were made another way than those it was trained on."""
@@ -42,7 +44,12 @@ class Checkpoint:
 
 
 def save_checkpoint(
-    path: Path, model: nn.Module, settings: ModelSettings, loader: Loader, training: dict[str, Any]
+    path: Path,
+    model: nn.Module,
+    settings: ModelSettings,
+    loader: Loader,
+    training: dict[str, Any],
+    trained_on: dict[str, Tensor],
 ) -> None:
     words = loader.words
     with staged(path) as folder:
@@ -52,6 +59,7 @@ def save_checkpoint(
         save_file({name: tensor.cpu().clone() for name, tensor in model.state_dict().items()}, folder / WEIGHTS)
         vectors = {name: torch.from_numpy(table) for name, table in words.tables.items()}
         save_file(vectors | {"Q": loader.word_vectors}, folder / VECTORS)
+        save_file(trained_on, folder / TRAINED_ON)
         config = {
             "format": "lat-checkpoint",
             "format_version": FORMAT_VERSION,
@@ -60,7 +68,7 @@ def save_checkpoint(
             "training": training,
             "regions": loader.regions.provenance,
             "words": words.provenance,
-            "files": hash_files(folder, [WEIGHTS, VECTORS, VOCABULARY]),
+            "files": hash_files(folder, [WEIGHTS, VECTORS, VOCABULARY, TRAINED_ON]),
         }
         write_json(folder / CONFIG, config)
 
@@ -71,7 +79,8 @@ def load_checkpoint(path: Path) -> Checkpoint:
         raise LatError(f"{path} is not a LAT checkpoint.")
     if config["format_version"] != FORMAT_VERSION:
         raise LatError(f"{path} has format version {config['format_version']}. Upgrade LAT to read it.")
-    if hash_files(path, [WEIGHTS, VECTORS, VOCABULARY]) != config["files"]:
+    recorded = TRAINED_ON in config["files"]
+    if hash_files(path, [WEIGHTS, VECTORS, VOCABULARY] + [TRAINED_ON] * recorded) != config["files"]:
         raise LatError(f"The checkpoint {path} is damaged. Restore it with `dvc checkout`, or train again.")
     settings = parse_model(path.parent.name, config["model"])
     names, vectors, task = read_json(path / VOCABULARY), load_file(path / VECTORS), settings.make_task()
@@ -81,4 +90,5 @@ def load_checkpoint(path: Path) -> Checkpoint:
         model.load_state_dict(load_file(path / WEIGHTS))
     except (RuntimeError, SafetensorError) as error:
         raise LatError(f"{path} does not fit {settings.source} as it is now: {error}") from None
-    return Checkpoint(path, model.eval(), settings, config, names["words"], vectors, task.outputs)
+    trained_on = load_file(path / TRAINED_ON) if recorded else {}
+    return Checkpoint(path, model.eval(), settings, config, names["words"], vectors, task.outputs, trained_on)

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import torch
 from torch import nn
 
@@ -11,6 +13,7 @@ from lat.pipeline.metrics.scores import rounded
 from lat.pipeline.tasks.base import require_finite
 from lat.pipeline.training.checkpoint import Checkpoint
 from lat.pipeline.training.loader import Loader, Split
+from lat.pipeline.training.overlap import count_overlap
 
 BATCH_SIZE = 128
 
@@ -27,21 +30,27 @@ def predict(model: nn.Module, loader: Loader, split: Split) -> list[Any]:
     return predictions
 
 
-def evaluate(checkpoint: Checkpoint, loader: Loader, out: Path) -> dict[str, dict[str, Any]]:
+def evaluate(checkpoint: Checkpoint, loader: Loader, out: Path, each: bool = False) -> dict[str, dict[str, Any]]:
     """Writes `predictions/<split>.json` and `metrics.json` under `out`, for test, and for val unless it was trained on.
 
+    With `each`, it also writes every example's values to `values/<split>.parquet`.
     It runs in float32, so that a prediction does not hang on how its batch was rounded.
     """
     checkpoint.attach(loader)
     model, task = checkpoint.model.to(loader.device), loader.task
     (out / "predictions").mkdir(parents=True, exist_ok=True)
-    predicted, metrics = {}, {}
+    predicted, overlaps, metrics = {}, {}, {}
     for name in ["test"] if task.trains_on_val else ["val", "test"]:
         if split := loader.split(name):
+            overlaps[name] = count_overlap(checkpoint, loader, split)
             predicted[name] = predict(model, loader, split), split.examples
             task.write(*predicted[name], out / "predictions" / f"{name}.json")
     for name, arguments in predicted.items():  # last, so that no scorer can cost the predictions
         if scores := task.score(*arguments):
-            metrics[name] = rounded(scores) | ({"generated": True} if loader.generated else {})
+            metrics[name] = rounded(scores) | overlaps[name] | ({"generated": True} if loader.generated else {})
+            if each:
+                (out / "values").mkdir(exist_ok=True)
+                values = pa.table({"image": arguments[1]["image"], **task.values(*arguments)})
+                pq.write_table(values, out / "values" / f"{name}.parquet")
     write_json(out / "metrics.json", metrics)
     return metrics

@@ -16,6 +16,7 @@ from lat.pipeline.store.regions import RegionStore
 from lat.pipeline.store.words import WordStore
 from lat.pipeline.tables import is_generated
 from lat.pipeline.tasks.base import BaseTask
+from lat.pipeline.words.text import is_plural
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Loader:
         self.vocabulary, self.word_vectors = vocabulary, vectors
         ids = {word: index for index, word in enumerate(vocabulary)}
         self._ids = np.array([ids.setdefault(word, len(ids)) for word in self.words.vocabulary], np.int64)
+        self._plural = np.array(list(map(is_plural, ids)), bool)
         unseen = torch.from_numpy(self.words.tables["Q"][self._ids >= len(vocabulary)])
         self._vectors["Q"] = torch.cat([vectors, unseen]).to(self.device)
 
@@ -82,7 +84,14 @@ class Loader:
             words=self._vectors["Q"][self._tensor(tokens)],
             word_ids=self._tensor(np.where(tokens < len(self.vocabulary), tokens, -1)),
             word_mask=self._tensor(word_mask),
+            subjects=self._tensor(self._subjects(tokens, word_mask)),
+            classes=self._vectors["L"],
         )
+
+    def _subjects(self, tokens: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        """The first plural. Failing that, the word after "how many"."""
+        plural = self._plural[tokens] & mask
+        return np.where(plural.any(1), plural.argmax(1), np.minimum(2, mask.sum(1) - 1))
 
     def _question_words(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         tokens, mask = self.words.padded(rows)

@@ -15,6 +15,7 @@ from lat.pipeline.training.checkpoint import Checkpoint, save_checkpoint
 from lat.pipeline.training.evaluation import predict
 from lat.pipeline.training.loader import Loader, Split
 from lat.pipeline.training.network import build_network
+from lat.pipeline.training.overlap import marks
 from lat.pipeline.training.recipe import Stepper, precision
 from lat.pipeline.training.settings import ModelSettings
 
@@ -34,6 +35,12 @@ def train(settings: ModelSettings, loader: Loader, seed: int, out: Path, start: 
         raise LatError(f"The data set needs {settings.task} examples in both train and val.")
     torch.manual_seed(seed)
     model = _first_weights(settings, loader, start).to(loader.device)
+    facts = {"seed": seed, "generated": loader.generated}
+    if not list(model.parameters()):
+        (out / "curves/plots/metrics").mkdir(parents=True, exist_ok=True)
+        save_checkpoint(out / "checkpoint", model, settings, loader, facts | {"epoch": 0, "examples": 0}, {})
+        say(f"{settings.source} has nothing to train.")
+        return model
     stepper, targets = Stepper(model, settings), task.targets(training.examples)
     val_name = "generated_val" if loader.generated else "val"
     best_merit, best_state, best_epoch = -np.inf, {}, 0
@@ -66,8 +73,8 @@ def train(settings: ModelSettings, loader: Loader, seed: int, out: Path, start: 
 
     Path(live.metrics_file).unlink()  # the last epoch's scores, which are not the kept one's
     model.load_state_dict(best_state)
-    facts = {"seed": seed, "epoch": best_epoch, "examples": len(training), "generated": loader.generated}
-    save_checkpoint(out / "checkpoint", model, settings, loader, facts)
+    facts |= {"epoch": best_epoch, "examples": len(training)}
+    save_checkpoint(out / "checkpoint", model, settings, loader, facts, marks(loader, training))
     say(f"Kept epoch {best_epoch} in {out / 'checkpoint'}.")
     return model
 

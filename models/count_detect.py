@@ -1,0 +1,19 @@
+"""The "detect" baseline of Chattopadhyay et al. 2017. It has nothing to train."""
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+from lat.models.batch import Batch
+
+__all__ = ["CountDetect"]
+
+
+class CountDetect(nn.Module):
+    """Gives (N,) counts of the regions whose class is nearest, by cosine, to the question's subject."""
+
+    def __init__(self, feature_width: int, word_width: int) -> None:
+        super().__init__()
+
+    def forward(self, batch: Batch) -> Tensor:
+        nearest = (batch.subject_vectors @ functional.normalize(batch.classes).T).argmax(1, keepdim=True)
+        return ((batch.label_ids == nearest) & batch.region_mask).sum(1).float()

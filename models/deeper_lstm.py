@@ -1,0 +1,44 @@
+"""D-LSTM: the "deeper LSTM Q + norm I" model of the VQA paper (Antol et al. 2015; Lu et al. 2015)."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from lat.models.batch import Batch
+from lat.models.bounds import Rate, Size
+from lat.models.layers import TunedWords, packed_words, real_mean
+
+__all__ = ["DeeperLSTM"]
+
+LAYERS = 2
+
+
+class DeeperLSTM(nn.Module):
+    """Gives (N, answers) logits. The image is the mean of its regions."""
+
+    uses_labels = False
+
+    def __init__(
+        self,
+        feature_width: int,
+        word_width: int,
+        vocabulary: int,
+        answers: int,
+        *,
+        question_width: Size = 512,
+        width: Size = 1024,
+        dropout: Rate = 0.5,
+    ) -> None:
+        super().__init__()
+        self.words = nn.Sequential(TunedWords(vocabulary, word_width), nn.Dropout(dropout), nn.Tanh())
+        self.lstm = nn.LSTM(word_width, question_width, LAYERS, batch_first=True)
+        self.from_question, self.from_image = (
+            nn.Sequential(nn.Dropout(dropout), nn.Linear(inputs, width), nn.Tanh())
+            for inputs in (2 * LAYERS * question_width, feature_width)
+        )
+        self.classifier = nn.Sequential(nn.Dropout(dropout), nn.Linear(width, answers))
+
+    def forward(self, batch: Batch) -> Tensor:
+        states_and_cells = torch.cat(self.lstm(packed_words(self.words(batch), batch.word_mask))[1])
+        image = functional.normalize(real_mean(batch.features, batch.region_mask))
+        return self.classifier(self.from_question(states_and_cells.transpose(0, 1).flatten(1)) * self.from_image(image))

@@ -1,0 +1,47 @@
+"""MUTAN with attention (Ben-younes et al. 2017)."""
+
+from torch import Tensor, nn
+
+from lat.models.batch import Batch
+from lat.models.bounds import Rate, Size
+from lat.models.layers import Packing, glimpse
+from lat.models.question_gru import QuestionGRU
+from lat.models.tucker import TuckerSide, fuse
+
+__all__ = ["Mutan"]
+
+GLIMPSES = 2
+
+
+class Mutan(nn.Module):
+    """Gives (N, answers) logits."""
+
+    uses_labels = False
+
+    def __init__(
+        self,
+        feature_width: int,
+        word_width: int,
+        vocabulary: int,
+        answers: int,
+        *,
+        question_width: Size = 2400,
+        side_width: Size = 310,
+        width: Size = 510,
+        dropout: Rate = 0.5,
+    ) -> None:
+        super().__init__()
+        self.question = QuestionGRU(vocabulary, word_width, question_width, dropout / 2)
+        self.region_side = TuckerSide(feature_width, side_width, width, dropout)
+        self.image_side = TuckerSide(GLIMPSES * feature_width, GLIMPSES * side_width, width, dropout)
+        self.asking_side, self.answering_side = (
+            TuckerSide(question_width, side_width, width, dropout) for _ in range(2)
+        )
+        self.score = nn.Sequential(nn.Dropout(dropout), nn.Linear(width, GLIMPSES, bias=False))
+        self.classifier = nn.Sequential(nn.Dropout(dropout), nn.Linear(width, answers))
+
+    def forward(self, batch: Batch) -> Tensor:
+        regions, question = Packing(batch.region_mask), self.question(batch)
+        fused = fuse(self.region_side(regions.pack(batch.features)), regions.spread(self.asking_side(question)))
+        image = glimpse(regions.pad(self.score(fused)), batch.features, regions.mask)
+        return self.classifier(fuse(self.image_side(image), self.answering_side(question)))

@@ -1,0 +1,18 @@
+"""The question encoder that several baselines share."""
+
+from torch import Tensor, nn
+
+from lat.models.batch import Batch
+from lat.models.layers import TunedWords, last_real
+
+
+class QuestionGRU(nn.Module):
+    """(N, width): a GRU's state after the last real word."""
+
+    def __init__(self, vocabulary: int, word_width: int, width: int, dropout: float) -> None:
+        super().__init__()
+        self.words = nn.Sequential(TunedWords(vocabulary, word_width), nn.Dropout(dropout))
+        self.gru = nn.GRU(word_width, width, batch_first=True)
+
+    def forward(self, batch: Batch) -> Tensor:
+        return last_real(self.gru(self.words(batch))[0], batch.word_mask)

@@ -1,0 +1,47 @@
+"""The relational counting network (Acharya et al. 2019), on pairs of foreground regions."""
+
+from torch import Tensor, nn
+
+from lat.models.batch import Batch
+from lat.models.bounds import Rate, Size
+from lat.models.layers import Packing
+from lat.models.pairs import PAIR_VALUES, pair_values
+from lat.models.question_gru import QuestionGRU
+
+__all__ = ["Rcn"]
+
+
+class Rcn(nn.Module):
+    """Gives (N, answers) logits."""
+
+    uses_labels = False
+
+    def __init__(
+        self,
+        feature_width: int,
+        word_width: int,
+        vocabulary: int,
+        answers: int,
+        *,
+        width: Size = 1024,
+        output_width: Size = 512,
+        dropout: Rate = 0.3,
+    ) -> None:
+        super().__init__()
+        self.question = QuestionGRU(vocabulary, word_width, width, dropout)
+        # The first layer, in parts, so that only the pair's own values are multiplied once per pair.
+        self.from_first, self.from_second = (nn.Linear(feature_width, width, bias=False) for _ in range(2))
+        self.from_question, self.from_pair = nn.Linear(width, width), nn.Linear(PAIR_VALUES, width, bias=False)
+        self.relate = nn.Sequential(nn.ReLU(), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU())
+        self.classifier = nn.Sequential(nn.Linear(width, output_width), nn.ReLU(), nn.Linear(output_width, answers))
+
+    def forward(self, batch: Batch) -> Tensor:
+        regions = Packing(batch.region_mask)
+        pairs, rows = Packing(regions.spread(regions.mask)), regions.pack(batch.features)
+        first = self.from_first(rows) + regions.spread(self.from_question(self.question(batch)))
+        second = pairs.pack(regions.spread(regions.pad(self.from_second(rows))))
+        related = self.relate(
+            pairs.spread(first) + second + self.from_pair(pairs.pack(regions.pack(pair_values(batch))))
+        )
+        sums = batch.features.new_zeros(len(regions.mask), related.shape[1])
+        return self.classifier(sums.index_add(0, pairs.spread(regions.owners), related.to(sums.dtype)))
