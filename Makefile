@@ -5,7 +5,7 @@ BUILD ?= $(shell nvidia-smi --list-gpus >/dev/null 2>&1 && echo cuda || echo cpu
 # The stages run `python`, which must be the environment's.
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: demo test lint conda test-detectron2
+.PHONY: demo test lint conda test-detectron2 test-tables
 
 demo: .venv/installed
 	@test -e .git || git init --quiet
@@ -14,6 +14,9 @@ demo: .venv/installed
 
 test: .venv/installed
 	.venv/bin/python -m pytest -q
+
+test-tables: .venv/installed
+	.venv/bin/python -m pytest -q -m tables
 
 conda: .conda/installed
 

@@ -15,6 +15,27 @@ datasets:
     path: pipeline/datasets/demo.yaml # the cast and the wording
     scenes: 360
     seed: 0
+  # Published data sets. data/sources.yaml has their URLs, and takes the paths of copies that you already hold.
+  coco_mini: {source: pipeline/datasets/coco_mini.py, path: data/sources.yaml, images: 2000}
+  vqa_v1: {source: pipeline/datasets/vqa_published.py, path: data/sources.yaml, version: 1}
+  vqa_v2: {source: pipeline/datasets/vqa_published.py, path: data/sources.yaml}
+  vqa_v2_full: {source: pipeline/datasets/vqa_published.py, path: data/sources.yaml, test: true, genome: true}
+  howmanyqa: {source: pipeline/datasets/howmanyqa_published.py, path: data/sources.yaml}
+  howmanyqa_vqa: {source: pipeline/datasets/howmanyqa_published.py, path: data/sources.yaml, train_on: vqa}
+  howmanyqa_genome:
+    source: pipeline/datasets/howmanyqa_published.py
+    path: data/sources.yaml
+    train_on: genome
+    boxes: true
+  tallyqa: {source: pipeline/datasets/tallyqa.py, path: data/sources.yaml}
+  tallyqa_simple: {source: pipeline/datasets/tallyqa.py, path: data/sources.yaml, only: simple}
+  tallyqa_complex: {source: pipeline/datasets/tallyqa.py, path: data/sources.yaml, only: complex}
+  cocoqa: {source: pipeline/datasets/cocoqa.py, path: data/sources.yaml}
+  # `ids` is a text file with one question id per line, which you supply.
+  countqa_vqa: {source: pipeline/datasets/countqa.py, path: data/sources.yaml, of: vqa_v1, ids: null}
+  countqa_cocoqa: {source: pipeline/datasets/countqa.py, path: data/sources.yaml, of: cocoqa, ids: null}
+  karpathy: {source: pipeline/datasets/coco_captions.py, path: data/sources.yaml}
+  coco_captions: {source: pipeline/datasets/coco_captions.py, path: data/sources.yaml, split: official}
 
 detectors:
   # The LAT paper's recipe: confident boxes, and an ImageNet network on each crop.
@@ -414,6 +435,16 @@ models:
   caption_lat_small: {like: caption_updn_small, lat: true}
   caption_updn_small_scst: {like: caption_updn_small, task: self_critical, lr: 0.0002, lr_decay: 1, epochs: 5}
   caption_lat_small_scst: {like: caption_lat_small, task: self_critical, lr: 0.0002, lr_decay: 1, epochs: 5}
+
+# `dvc repro tables/dvc.yaml`, which makes the papers' tables.
+tables:
+  seeds: 3
+  small: false # true trains KEY_small in place of each model that has one
+  # Others to use in place of the papers', as in `features: {yolo: detr}`. null leaves those entries out.
+  instead:
+    dataset: {}
+    features: {}
+    words: {}
 
 # Changing these re-runs nothing.
 cluster:

@@ -6,12 +6,13 @@ import numpy as np
 
 from lat.benchmarks.seeds import run_seeds
 from lat.pipeline.files import read_json
-from lat.pipeline.metrics.counting import counting_scores
+from lat.pipeline.metrics.bootstrap import interval, resampled_scores
+from lat.pipeline.metrics.counting import counting_values
+from lat.pipeline.metrics.scores import from_mean
 from lat.pipeline.tables import is_generated, read_table
 from lat.stages.command import run_stage
 
 MODELS = ["count_question", "count_lat"]
-RESAMPLES = 2000
 
 
 def counting(project: Path, seeds: int = 3) -> None:
@@ -27,29 +28,20 @@ def counting(project: Path, seeds: int = 3) -> None:
     constant = round(counts[split == "train"].mean())
     predictions = {f"always {constant}": np.full((1, len(true)), constant)} | predictions
 
-    # Questions on one image are not independent, so whole images are drawn.
-    groups, random = [np.flatnonzero(images == image) for image in np.unique(images)], np.random.default_rng(0)
-    draws = [
-        np.concatenate([groups[i] for i in random.integers(len(groups), size=len(groups))]) for _ in range(RESAMPLES)
-    ]
-    scores = {  # (1 + resamples, seeds, 2); the first is the test set itself
-        name: np.array(
-            [[[*counting_scores(run[rows], true[rows]).values()] for run in runs] for rows in [slice(None), *draws]]
-        )
-        for name, runs in predictions.items()
-    }
+    scores: dict[str, dict[str, np.ndarray]] = {name: {} for name in predictions}
+    for name, counted in predictions.items():
+        for score, values in counting_values(counted, true).items():  # the test set itself, then the resamples
+            whole = from_mean(score, values.mean(1)).mean()
+            scores[name][score] = np.append(whole, resampled_scores(score, values, images.tolist()))
     *baselines, best = scores
-    scores |= {f"{best} minus {name}": scores[best] - scores[name] for name in baselines}
+    for name in baselines:
+        scores[f"{best} minus {name}"] = {score: draws - scores[name][score] for score, draws in scores[best].items()}
 
     print(f"{len(true)} {'generated ' * is_generated(table)}test questions, {seeds} seeds\n")
-    print("| Model | RMSE | Accuracy | RMSE by seed |\n|---|---|---|---|")
-    for name, values in scores.items():
-        means = values.mean(1)
-        (rmse, accuracy), (low, high) = means[0], np.percentile(means[1:], [2.5, 97.5], axis=0)
-        print(
-            f"| {name} | {rmse:.2f} [{low[0]:.2f}, {high[0]:.2f}] | {accuracy:.1f} [{low[1]:.1f}, {high[1]:.1f}] "
-            f"| {', '.join(f'{each:.2f}' for each in values[0, :, 0])} |"
-        )
+    print("| Model | RMSE | Accuracy |\n|---|---|---|")
+    for name, both in scores.items():
+        cells = ("{:.2f} [{:.2f}, {:.2f}]".format(draws[0], *interval(draws[1:])) for draws in both.values())
+        print("", name, *cells, "", sep=" | ")
 
 
 if __name__ == "__main__":

@@ -11,14 +11,14 @@ from pydantic import Field
 from lat.pipeline.cluster import ClusterSettings
 from lat.pipeline.datasets.base import DatasetSettings
 from lat.pipeline.errors import LatError
+from lat.pipeline.papers.description import TableSettings
 from lat.pipeline.params import FOLDERS, entry, parse_entry
-from lat.pipeline.selection import SELF_CRITICAL, selected_models
+from lat.pipeline.selection import SELECTORS, SELF_CRITICAL, selected_models
 from lat.pipeline.settings import Entry, Strict
 from lat.pipeline.training.settings import ModelSettings, read_model
 from lat.pipeline.words.base import WordSettings
 
 Section = dict[str, dict[str, Any]]
-SELECTORS = {"dataset": "datasets", "features": "detectors", "words": "embeddings"}
 
 
 class Params(Strict):
@@ -32,6 +32,7 @@ class Params(Strict):
     detectors: Section
     embeddings: Section
     models: Section
+    tables: dict[str, Any]
     cluster: dict[str, Any]
 
 
@@ -49,6 +50,7 @@ def check_params(params: dict[str, Any]) -> Experiment:
     """Checks every entry, selected or not, so that a typo does not wait for the day it is used."""
     Params.parse(params, "")
     ClusterSettings.parse(params["cluster"], "cluster")
+    TableSettings.parse(params["tables"], "tables")
     for section in (*FOLDERS, "models"):
         for key in params[section]:
             # Keys become paths and words of shell commands.

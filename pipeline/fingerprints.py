@@ -18,10 +18,7 @@ def write_fingerprints(experiment: Experiment, out: Path) -> None:
         "embed": experiment.words,
     }
     for stage, settings in entries.items():
-        weights = hash_json(hash_remembered(_local_files(settings)))
-        write_json(
-            out / f"{stage}.json", {"code": fingerprint(f"stages/{stage}.py", settings.source), "weights": weights}
-        )
+        write_json(out / f"{stage}.json", entry_fingerprint(stage, settings))
     for stage in ("fetch", "report"):
         write_json(out / f"{stage}.json", {"code": fingerprint(f"stages/{stage}.py")})
     for key, model in experiment.models.items():
@@ -29,6 +26,11 @@ def write_fingerprints(experiment: Experiment, out: Path) -> None:
             code = fingerprint(f"stages/{stage}.py", model.source, model.task_source)
             # DVC watches the entry, but not those that it is `like`.
             write_json(out / stage / f"{key}.json", {"code": code, "settings": model.model_dump()})
+
+
+def entry_fingerprint(stage: str, settings: Entry) -> dict[str, object]:
+    weights = hash_json(hash_remembered(_local_files(settings)))
+    return {"code": fingerprint(f"stages/{stage}.py", settings.source), "weights": weights}
 
 
 def _local_files(settings: Entry) -> list[Path]:

@@ -1,7 +1,8 @@
-"""The models that `dvc repro` trains."""
+"""What the top of params.yaml selects."""
 
 from typing import Any
 
+SELECTORS = {"dataset": "datasets", "features": "detectors", "words": "embeddings"}
 SELF_CRITICAL = "_scst"  # dvc.yaml adds it to a captioner's key
 
 

@@ -4,6 +4,7 @@ import ast
 import importlib
 import importlib.util
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 
@@ -31,7 +32,7 @@ def fingerprint(*sources: str) -> dict[str, str]:
     while waiting:
         if (source := waiting.pop()) not in found:
             found[source] = hash_file(ROOT / source)
-            waiting.extend(_imports(source))
+            waiting.extend(_imported(source))
     return dict(sorted(found.items()))
 
 
@@ -39,6 +40,7 @@ def _module_name(source: str) -> str:
     return "lat." + source.removesuffix(".py").replace("/", ".")
 
 
+@cache
 def _parse(path: Path) -> ast.Module:
     try:
         return ast.parse(path.read_bytes())
@@ -52,6 +54,11 @@ def _defines(path: Path, name: str) -> bool:
         or (isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == name)
         for node in _parse(path).body
     )
+
+
+@cache
+def _imported(source: str) -> list[str]:
+    return list(_imports(source))
 
 
 def _imports(source: str) -> Iterator[str]:

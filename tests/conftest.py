@@ -5,6 +5,7 @@ from functools import cache
 import pytest
 import standins
 from hypothesis import settings
+from server import serving
 
 from lat.benchmarks import standins as real
 
@@ -74,6 +75,13 @@ def detector_values(weights):
         "max_regions": 4,
         "precision": "float32",
     }
+
+
+@pytest.fixture
+def served(tmp_path, pool):
+    (tmp_path / "site").mkdir()
+    with serving(tmp_path / "site") as server:
+        yield tmp_path / "site", server.address
 
 
 @pytest.fixture

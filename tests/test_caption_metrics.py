@@ -109,9 +109,7 @@ def test_a_java_that_hangs_is_stopped(fake_java, monkeypatch, tmp_path):
     assert all(not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE for pid in started)
 
 
-@pytest.mark.skipif(
-    any(Path(get_stanford_models.SPICEDIR).glob("lib/*corenlp*")), reason="CoreNLP is here"
-)
+@pytest.mark.skipif(any(Path(get_stanford_models.SPICEDIR).glob("lib/*corenlp*")), reason="CoreNLP is here")
 def test_a_failed_download_leaves_spice_absent(fake_java, monkeypatch):
     fake_java("exit 1")
     with socket.socket() as closed:

@@ -177,7 +177,10 @@ def test_karpathys_split_comes_before_cocos_and_captions_need_no_questions(folde
 
 
 def test_genome_questions_take_their_coco_images_split_and_never_test(folder):
-    facts = [{"image_id": number, "coco_id": coco} for number, coco in enumerate([1, 101, 201, 999, None])]
+    facts = [
+        {"image_id": number, "coco_id": coco, "width": 9, "height": 9}
+        for number, coco in enumerate([1, 101, 201, 999, None])
+    ]
     pairs = [{"qa_id": 1000 + number, "image_id": number, "question": "What?", "answer": "No."} for number in range(5)]
     (folder / "question_answers.json").write_text(json.dumps([{"id": 0, "qas": pairs}]))
     with pytest.raises(LatError, match=r"image_data\.json"):

@@ -3,9 +3,6 @@
 import hashlib
 import os
 import pickle
-import threading
-from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import numpy as np
 import pytest
@@ -17,16 +14,6 @@ from lat.pipeline.class_names import read_names
 from lat.pipeline.downloads import fetch_file
 from lat.pipeline.errors import LatError
 from lat.pipeline.state_dicts import read_state_dict
-
-
-@pytest.fixture
-def served(tmp_path, pool):
-    """A folder, and its address on loopback."""
-    (tmp_path / "site").mkdir()
-    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "site")) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield tmp_path / "site", f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
 
 
 def test_a_download_is_checked_and_cached(served):

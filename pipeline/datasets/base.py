@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import Field
 
 from lat.pipeline.errors import LatError, some
+from lat.pipeline.files import hash_remembered, list_files
 from lat.pipeline.settings import Entry
 from lat.pipeline.tables import Tables
 from lat.pipeline.words.text import MAX_WORDS, has_fit_length, tokenize
@@ -16,6 +17,11 @@ class DatasetSettings(Entry, ABC):
     """A data set's file subclasses this as `Settings`."""
 
     path: str = Field(min_length=1)
+
+    def sources(self) -> object:
+        """Whatever decides the tables, beyond the settings and the code."""
+        path = Path(self.path)
+        return hash_remembered([path / name for name in list_files(path)] if path.is_dir() else [path])
 
     @abstractmethod
     def read(self, files: dict[str, str], out: Path) -> Tables:

@@ -1,10 +1,12 @@
-"""Visual Genome's questions, as extra training data for VQA."""
+"""Visual Genome's questions, and which of its pictures are COCO's."""
 
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pydantic import with_config
 from typing_extensions import TypedDict
 
+from lat.pipeline.datasets.origins import Origins
 from lat.pipeline.datasets.records import Id, read_records
 from lat.pipeline.datasets.vqa import NUMBERS_AS_TEXT
 from lat.pipeline.tables import GENOME, Row
@@ -26,19 +28,39 @@ class Picture(TypedDict):
 class Facts(TypedDict):
     image_id: Id
     coco_id: Id | None
+    width: int
+    height: int
 
 
-def read_genome(questions: Path, image_data: Path, splits: dict[int, str]) -> list[Row]:
-    """Rows of the questions table for the COCO images in `splits`, with `image_id` in place of `image`.
+def read_facts(path: Path) -> dict[int, Facts]:
+    return {each["image_id"]: each for each in read_records(path, list[Facts], "Visual Genome's image_data.json")}
 
-    Each takes its image's split, so that a model scored on val has never trained on a val image.
-    """
-    facts = read_records(image_data, list[Facts], "Visual Genome's image_data.json")
-    coco_ids = {each["image_id"]: number for each in facts if (number := each["coco_id"]) is not None}
+
+def read_genome(questions: Path, image_data: Path) -> Iterator[Row]:
+    """Rows of the questions table with no split, and with `genome_id` and COCO's `image_id` in place of `image`."""
+    coco_ids = {number: each["coco_id"] for number, each in read_facts(image_data).items()}
+    for picture in read_records(questions, list[Picture], "Visual Genome's question_answers.json"):
+        for pair in picture["qas"]:
+            yield {
+                "source": GENOME,
+                "question_id": pair["qa_id"],
+                "genome_id": pair["image_id"],
+                "image_id": coco_ids.get(pair["image_id"]),
+                "question": pair["question"],
+                "answers": [pair["answer"]],
+                "answer": pair["answer"],
+            }
+
+
+def read_published_genome(origins: Origins) -> Iterator[Row]:
+    return read_genome(origins.find("genome", "question_answers.json"), origins.find("genome", "image_data.json"))
+
+
+def extra_questions(genome: Iterable[Row], vqa: list[Row]) -> list[Row]:
+    """Those on VQA's train and val images. Each takes its image's split, so none on a scored image is trained on."""
+    splits = {row["image_id"]: row["split"] for row in vqa}  # an image in two splits takes the later
     return [
-        {"source": GENOME, "question_id": pair["qa_id"], "image_id": number, "question": pair["question"]}
-        | {"split": splits[number], "answers": [pair["answer"]], "answer": pair["answer"]}
-        for picture in read_records(questions, list[Picture], "Visual Genome's question_answers.json")
-        for pair in picture["qas"]
-        if (number := coco_ids.get(pair["image_id"], -1)) in splits and has_fit_length(pair["question"])
+        row | {"split": split}
+        for row in genome
+        if (split := splits.get(row["image_id"], "test")) != "test" and has_fit_length(row["question"])
     ]

@@ -7,6 +7,7 @@ from typing import NotRequired
 
 from typing_extensions import TypedDict
 
+from lat.pipeline.console import say
 from lat.pipeline.datasets.records import parse_records, read_records
 from lat.pipeline.errors import LatError, some
 from lat.pipeline.tables import GENOME, MAX_COUNT, Row
@@ -56,15 +57,24 @@ def voted_count(answers: list[str]) -> int | None:
     return min(votes, key=lambda count: (-votes[count], count), default=None)
 
 
+def written_count(answers: list[str]) -> int | None:
+    """The first count in Genome's one answer, which is free text such as "3 or 4."."""
+    return next((COUNTS[word] for word in tokenize(answers[0]) if word in COUNTS), None)
+
+
 def mark_listed(questions: list[Row], splits: dict[tuple[str, int], str], path: Path) -> None:
     """Gives the listed questions their count and counting split."""
     rows = {(row["source"], row["question_id"]): row for row in questions}
     if absent := [key[1] for key in splits if key not in rows]:
         raise LatError(f"{path} lists {len(absent):,} questions that no question file holds: {some(absent)}.")
-    for key, split in splits.items():
-        rows[key] |= {"count": voted_count(rows[key]["answers"]), "count_split": split}
-    if uncounted := [key[1] for key in splits if rows[key]["count"] is None]:
+    counts = {key: (written_count if key[0] == GENOME else voted_count)(rows[key]["answers"]) for key in splits}
+    if uncounted := [key[1] for key, count in counts.items() if count is None and key[0] != GENOME]:
         raise LatError(f"{path} lists questions with no answer from 0 to {MAX_COUNT}: {some(uncounted)}.")
+    if vague := [key[1] for key, count in counts.items() if count is None]:
+        say(f"{len(vague):,} of Genome's listed questions are left out, as their answers hold no count: {some(vague)}.")
+    for key, count in counts.items():
+        if count is not None:
+            rows[key] |= {"count": count, "count_split": splits[key]}
 
 
 def mark_by_wording(questions: list[Row]) -> None:

@@ -1,5 +1,6 @@
-"""Typed reading of JSON annotation files, with errors that point at the record."""
+"""Typed reading of annotation files, with errors that point at the record."""
 
+import io
 from pathlib import Path
 from typing import Annotated, TypeVar
 
@@ -14,9 +15,7 @@ Id = Annotated[int, Field(ge=0, lt=2**63)]
 def parse_records(data: bytes, shape: type[Shape], where: Path | str, what: str) -> Shape:
     """Fields that `shape` does not name are dropped while parsing, which keeps large files small in memory."""
     try:
-        return TypeAdapter(shape).validate_json(data.decode("utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise LatError(f"{where} is not UTF-8 text ({error}). Save it as UTF-8.") from None
+        return TypeAdapter(shape).validate_json(_decode(data, where))
     except ValidationError as error:
         problem = error.errors()[0]
         place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"]).lstrip(".")
@@ -25,3 +24,15 @@ def parse_records(data: bytes, shape: type[Shape], where: Path | str, what: str)
 
 def read_records(path: Path, shape: type[Shape], what: str) -> Shape:
     return parse_records(path.read_bytes(), shape, path, what)
+
+
+def read_text(path: Path) -> str:
+    """With `\\n` for every kind of line ending."""
+    return io.StringIO(_decode(path.read_bytes(), path), newline=None).read()
+
+
+def _decode(data: bytes, where: Path | str) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise LatError(f"{where} is not UTF-8 text ({error}). Save it as UTF-8.") from None

@@ -11,7 +11,7 @@ from lat.pipeline.console import say
 from lat.pipeline.datasets import howmanyqa
 from lat.pipeline.datasets.base import DatasetSettings
 from lat.pipeline.datasets.captions import read_coco, read_karpathy
-from lat.pipeline.datasets.genome import read_genome
+from lat.pipeline.datasets.genome import extra_questions, read_genome
 from lat.pipeline.datasets.vqa import read_vqa
 from lat.pipeline.errors import LatError, some
 from lat.pipeline.images import is_box_file, is_image
@@ -74,14 +74,13 @@ class Settings(DatasetSettings):
         questions = [row for split, paths in layout.vqa.items() for row in read_vqa(*paths, split)]
         captions = read_karpathy(layout.karpathy) if layout.karpathy else []
         captions += [row for split, path in layout.coco_captions.items() for row in read_coco(path, split)]
+        extra = extra_questions(read_genome(*layout.genome), questions) if layout.genome else []
         if layout.counting_ids:
-            howmanyqa.mark_listed(questions, self._counting_splits(layout.counting_ids), layout.counting_ids)
+            howmanyqa.mark_listed(questions + extra, self._counting_splits(layout.counting_ids), layout.counting_ids)
         elif questions:
             say('There is no HowMany-QA id file, so the counting questions are those that ask "how many".')
             howmanyqa.mark_by_wording(questions)
-        if layout.genome:
-            splits = {row["image_id"]: row["split"] for row in questions}  # an image in two splits takes the later
-            questions += read_genome(*layout.genome, {key: split for key, split in splits.items() if split != "test"})
+        questions += extra
 
         if not layout.images:
             say("There are no images, so this data set works only with imported features.")
@@ -97,12 +96,12 @@ class Settings(DatasetSettings):
     def _counting_splits(self, path: Path) -> dict[tuple[str, int], str]:
         splits = howmanyqa.read_splits(path)
         kept = {key: split for key, split in splits.items() if key[0] == "vqa"}
-        if len(kept) < len(splits) and not self.vqa_only:
+        if len(kept) < len(splits) and not (self.vqa_only or self.genome):
             raise LatError(
-                f"{path} lists {len(splits) - len(kept):,} Visual Genome questions, which this data set can't read. "
-                "To train on the VQA questions alone, add `vqa_only: true` to its entry in params.yaml."
+                f"{path} lists {len(splits) - len(kept):,} Visual Genome questions. Add `genome: true` to the data "
+                "set's entry in params.yaml to read them, or `vqa_only: true` to train on the VQA questions alone."
             )
-        return kept
+        return kept if self.vqa_only else splits
 
     def _name_images(self, rows: list[Row], images: dict[str, str]) -> None:
         """An image's id is the number that ends its file name, as in COCO_val2014_000000000042.jpg."""

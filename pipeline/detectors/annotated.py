@@ -1,62 +1,18 @@
 """Boxes and labels that people drew: COCO's `instances*.json` or Visual Genome's `objects.json`."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, NotRequired, Self
+from typing import Self
 
 import torch
 from PIL import Image
 from pydantic import Field, field_validator
 from torch import Tensor
-from typing_extensions import TypedDict
 
-from lat.pipeline.datasets.records import parse_records
+from lat.pipeline.datasets.box_files import Annotation, read_boxes
 from lat.pipeline.detectors.base import Detections, Detector, DetectorSettings, Files, Size
 from lat.pipeline.downloads import fetch_file
 from lat.pipeline.errors import LatError
 from lat.pipeline.image_ids import image_id
-
-
-class CocoImage(TypedDict):
-    id: int
-    file_name: str
-    width: Annotated[int, Field(gt=0)]
-    height: Annotated[int, Field(gt=0)]
-
-
-class CocoBox(TypedDict):
-    image_id: int
-    category_id: int
-    bbox: tuple[float, float, float, float]
-    iscrowd: NotRequired[bool]
-
-
-class CocoCategory(TypedDict):
-    id: int
-    name: str
-
-
-class CocoFile(TypedDict):
-    images: list[CocoImage]
-    annotations: list[CocoBox]
-    categories: list[CocoCategory]
-
-
-class GenomeBox(TypedDict):
-    x: float
-    y: float
-    w: float
-    h: float
-    names: list[str]
-
-
-class GenomeImage(TypedDict):
-    image_id: int
-    objects: list[GenomeBox]
-
-
-Box = tuple[float, float, float, float, str]  # x, y, width, height, label
-Annotation = tuple[list[Box], Size | None]  # with the size of the image that they were drawn on, where stated
 
 
 class Settings(DetectorSettings):
@@ -87,7 +43,7 @@ class Annotations(Detector):
         self.max_regions = max_regions
         self.images: dict[str, Annotation] = {}
         for path in paths:
-            for key, annotation in _read(path):
+            for key, annotation in read_boxes(path):
                 if self.images.setdefault(key, annotation) != annotation:
                     raise LatError(f"The image {key} is annotated twice, differently. The second time is in {path}.")
         self.classes = sorted({box[4] for boxes, _ in self.images.values() for box in boxes})
@@ -108,22 +64,3 @@ class Annotations(Detector):
 
     def detect(self, inputs: Tensor, sizes: list[Size]) -> list[Detections]:
         return [Detections(rows[:, :4], rows[:, 4].long(), torch.ones_like(rows[:, 4])) for rows in inputs]
-
-
-def _read(path: Path) -> Iterator[tuple[str, Annotation]]:
-    data = path.read_bytes()
-    if data[:1024].removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"["):
-        for picture in parse_records(data, list[GenomeImage], path, "Visual Genome's object file"):
-            named = [(box, box["names"][0].strip().lower()) for box in picture["objects"] if box["names"]]
-            yield str(picture["image_id"]), ([(b["x"], b["y"], b["w"], b["h"], label) for b, label in named], None)
-        return
-    coco = parse_records(data, CocoFile, path, "a COCO instance file")
-    names = {category["id"]: category["name"] for category in coco["categories"]}
-    boxes: dict[int, list[Box]] = {image["id"]: [] for image in coco["images"]}
-    for index, box in enumerate(coco["annotations"]):
-        if box["image_id"] not in boxes or box["category_id"] not in names:
-            raise LatError(f"{path}: annotations[{index}] names an image or a category that the file does not list.")
-        if not box.get("iscrowd"):  # a crowd's box holds many objects
-            boxes[box["image_id"]].append((*box["bbox"], names[box["category_id"]]))
-    for image in coco["images"]:
-        yield image_id(image["file_name"]), (boxes[image["id"]], (image["width"], image["height"]))

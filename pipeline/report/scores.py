@@ -6,6 +6,7 @@ from typing import Any
 
 from lat.pipeline.files import read_json
 from lat.pipeline.metrics.scores import numbers, remarks
+from lat.pipeline.report.markup import markdown_table
 from lat.pipeline.selection import selected_models
 
 
@@ -31,10 +32,7 @@ def scores_page(params: dict[str, Any], results: Path) -> str:
 
 def _table(rows: list[dict[str, Any]]) -> list[str]:
     columns = list(dict.fromkeys(key for row in rows for key in row))
-    cells = [columns, *([_cell(row.get(key, "")) for key in columns] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    cells.insert(1, ["-" * width for width in widths])
-    return ["| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in cells]
+    return markdown_table([columns, *([_cell(row.get(key, "")) for key in columns] for row in rows)])
 
 
 def _cell(value: Any) -> str:

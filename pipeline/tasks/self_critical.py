@@ -1,7 +1,10 @@
-"""Self-critical training (Rennie et al. 2017): CIDEr-D is the reward, and the greedy caption the baseline."""
+"""Self-critical training (Rennie et al. 2017): CIDEr-D is the reward, less a baseline."""
+
+from typing import Annotated, Any, Literal
 
 import pyarrow as pa
 import torch
+from annotated_types import Ge
 from torch import Tensor, nn
 
 from lat.models.batch import Batch
@@ -12,6 +15,12 @@ from lat.pipeline.tasks import captioning
 
 class Task(captioning.Task):
     continues = True
+
+    def __init__(
+        self, *, samples: Annotated[int, Ge(2)] = 5, baseline: Literal["greedy", "samples"] = "greedy", **others: Any
+    ) -> None:
+        super().__init__(**others)
+        self.samples, self.baseline = samples, baseline
 
     def targets(self, examples: pa.Table) -> captioning.Captions:
         references = super().targets(examples)
@@ -24,9 +33,12 @@ class Task(captioning.Task):
 
     def batch_loss(self, model: nn.Module, batch: Batch, targets: Tensor, epoch: int) -> Tensor:
         # Sampled first: autocast keeps each weight's first cast, and one made without gradients would train nothing.
-        tokens, chances = sample(model(batch), self.captions_per_image, self.caption_words)
-        with torch.no_grad():
-            greedy = beam_search(model.eval()(batch), 1, self.caption_words)[0]
+        tokens, chances = sample(model(batch), self.samples, self.caption_words)
+        rewards = self.reward(tokens, targets)
+        if self.baseline == "samples":  # the mean of the image's other samples (Luo 2020)
+            baseline = (rewards.sum(1, keepdim=True) - rewards) / (self.samples - 1)
+        else:
+            with torch.no_grad():
+                baseline = self.reward(beam_search(model.eval()(batch), 1, self.caption_words)[0][:, None], targets)
             model.train()
-            advantages = self.reward(tokens, targets) - self.reward(greedy[:, None], targets)
-        return -(advantages[..., None] * chances).sum() / written(tokens).sum()
+        return -((rewards - baseline)[..., None] * chances).sum() / written(tokens).sum()

@@ -67,11 +67,16 @@ def read_model(params: dict[str, Any], key: str) -> ModelSettings:
 
 
 def _keywords(kind: Any) -> dict[str, Any]:
-    types = get_type_hints(kind.__init__, include_extras=True)
-    return {
-        name: (types.get(name, Any), ... if parameter.default is parameter.empty else parameter.default)
-        for name, parameter in inspect.signature(kind.__init__).parameters.items()
-        if parameter.kind is parameter.KEYWORD_ONLY
+    """Its own, and its parent's if it passes others on."""
+    types, parameters = (
+        get_type_hints(kind.__init__, include_extras=True),
+        inspect.signature(kind.__init__).parameters.values(),
+    )
+    passes = "__init__" in vars(kind) and any(each.kind is each.VAR_KEYWORD for each in parameters)
+    return (_keywords(kind.__base__) if passes else {}) | {
+        each.name: (types.get(each.name, Any), ... if each.default is each.empty else each.default)
+        for each in parameters
+        if each.kind is each.KEYWORD_ONLY
     }
 
 

@@ -1,0 +1,22 @@
+"""COCO's captions, in Karpathy's split or in COCO's own train and val."""
+
+from typing import Literal
+
+from lat.pipeline.datasets.captions import read_coco, read_karpathy
+from lat.pipeline.datasets.origins import Origins
+from lat.pipeline.datasets.pictures import TRAIN, VAL
+from lat.pipeline.datasets.published import PublishedSettings
+from lat.pipeline.tables import Row
+
+
+class Settings(PublishedSettings):
+    split: Literal["karpathy", "official"] = "karpathy"
+
+    def needs(self) -> list[str]:
+        return ["karpathy" if self.split == "karpathy" else "coco_annotations", TRAIN, VAL]
+
+    def rows(self, origins: Origins) -> list[Row]:
+        if self.split == "karpathy":
+            return read_karpathy(origins.find("karpathy", "dataset_coco.json"))
+        paths = {split: origins.find("coco_annotations", f"captions_{split}2014.json") for split in ("train", "val")}
+        return [row for split, path in paths.items() for row in read_coco(path, split)]

@@ -1,0 +1,60 @@
+"""A few thousand of COCO's val2014 images with their VQA v2 questions and captions, split by image."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from pydantic import Field
+from rich.filesize import decimal
+
+from lat.pipeline.console import progress, say
+from lat.pipeline.datasets import howmanyqa
+from lat.pipeline.datasets.captions import read_karpathy
+from lat.pipeline.datasets.origins import Origins
+from lat.pipeline.datasets.pictures import VAL, locate
+from lat.pipeline.datasets.published import PublishedSettings, read_published_vqa
+from lat.pipeline.datasets.unpacking import require_space
+from lat.pipeline.downloads import download
+from lat.pipeline.files import cache_folder, hash_json
+from lat.pipeline.tables import Row
+from lat.pipeline.threads import map_ahead
+
+# By position, so that more images leave the earlier ones as they were.
+SPLIT_CYCLE = ("train", "val", "test", *["train"] * 5)
+IMAGE_BYTES = 165_000  # val2014's mean
+CONNECTIONS = 8
+
+
+class Settings(PublishedSettings):
+    images: int = Field(2000, ge=3)
+
+    def needs(self) -> list[str]:
+        return ["vqa_v2", "karpathy"]
+
+    def rows(self, origins: Origins) -> list[Row]:
+        questions = read_published_vqa(origins, 2, "val")
+        chosen = sorted({row["image_id"] for row in questions}, key=hash_json)[: self.images]
+        splits = {number: SPLIT_CYCLE[place % len(SPLIT_CYCLE)] for place, number in enumerate(chosen)}
+        questions, captions = (
+            [row | {"split": splits[row["image_id"]]} for row in rows if row["image_id"] in splits]
+            for rows in (questions, read_karpathy(origins.find("karpathy", "dataset_coco.json")))
+        )
+        howmanyqa.mark_by_wording(questions)
+        return questions + captions
+
+    def locate(self, origins: Origins, rows: list[Row]) -> list[Path]:
+        if origins[VAL].path or not origins[VAL].single:
+            origins.fetch([VAL])
+            return locate(origins, rows, [VAL])
+        folder = cache_folder() / "datasets" / f"coco_mini-{hash_json(origins[VAL].single)[:16]}"
+        paths = [folder / f"COCO_val2014_{row['image_id']:012}.jpg" for row in rows]
+        if missing := [path for path in dict.fromkeys(paths) if not path.is_file()]:
+            say(f"Downloading {len(missing):,} images: {folder} needs about {decimal(len(missing) * IMAGE_BYTES)}.")
+            require_space(folder, len(missing) * IMAGE_BYTES)
+
+            def fetch(path: Path) -> Path:
+                return download(f"{origins[VAL].single}/{path.name}", path, origins.way_out(VAL))
+
+            with ThreadPoolExecutor(CONNECTIONS) as threads, progress("Downloading", len(missing)) as advance:
+                for _ in map_ahead(fetch, missing, threads, ahead=CONNECTIONS):
+                    advance(1)
+        return paths

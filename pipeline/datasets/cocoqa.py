@@ -1,0 +1,45 @@
+"""Toronto COCO-QA: four text files, aligned by line. A question's id is its line's number, from 0."""
+
+from pathlib import Path
+
+from lat.pipeline.datasets.howmanyqa import voted_count
+from lat.pipeline.datasets.origins import Origins
+from lat.pipeline.datasets.pictures import TRAIN, VAL
+from lat.pipeline.datasets.published import PublishedSettings, train_or_val
+from lat.pipeline.datasets.records import read_text
+from lat.pipeline.errors import LatError
+from lat.pipeline.tables import Row
+
+FILES = ("img_ids.txt", "questions.txt", "answers.txt", "types.txt")
+TYPES = {"0": "object", "1": "number", "2": "color", "3": "location"}
+
+
+class Settings(PublishedSettings):
+    def needs(self) -> list[str]:
+        return ["cocoqa", TRAIN, VAL]
+
+    def rows(self, origins: Origins) -> list[Row]:
+        return [row for part in ("train", "test") for row in read_published_cocoqa(origins, part)]
+
+
+def read_published_cocoqa(origins: Origins, part: str) -> list[Row]:
+    return read_cocoqa(origins.find("cocoqa", f"{part}/{FILES[0]}").parent, part)
+
+
+def read_cocoqa(folder: Path, part: str) -> list[Row]:
+    columns = [[line.strip() for line in read_text(folder / name).rstrip().split("\n")] for name in FILES]
+    if len(set(map(len, columns))) > 1:
+        counts = ", ".join(f"{name} {len(lines):,}" for name, lines in zip(FILES, columns, strict=True))
+        raise LatError(f"The files of {folder} should have as many lines as each other: {counts}.")
+    rows = []
+    for number, (image, question, answer, kind) in enumerate(zip(*columns, strict=True)):
+        if not image.isdecimal() or kind not in TYPES:
+            raise LatError(f"{folder}, line {number + 1}: {image!r} is not an image id, or {kind!r} is not a type.")
+        row: Row = {"source": f"cocoqa_{part}", "question_id": number, "image_id": int(image), "question": question}
+        row["split"] = "test" if part == "test" else train_or_val(row)
+        row |= {"answers": [answer], "answer": answer, "question_type": TYPES[kind]}
+        row["answer_type"] = "number" if TYPES[kind] == "number" else "other"
+        if TYPES[kind] == "number" and (count := voted_count([answer])) is not None:
+            row |= {"count": count, "count_split": row["split"]}
+        rows.append(row)
+    return rows

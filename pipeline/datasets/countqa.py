@@ -1,0 +1,47 @@
+"""Count-QA: a test set of listed questions from VQA v1's val or COCO-QA's test. The user supplies the list."""
+
+from pathlib import Path
+from typing import Literal
+
+from lat.pipeline.datasets import howmanyqa
+from lat.pipeline.datasets.cocoqa import read_published_cocoqa
+from lat.pipeline.datasets.origins import Origins
+from lat.pipeline.datasets.pictures import TRAIN, VAL
+from lat.pipeline.datasets.published import PublishedSettings, read_published_vqa
+from lat.pipeline.datasets.records import read_text
+from lat.pipeline.errors import LatError
+from lat.pipeline.tables import Row
+
+
+class Settings(PublishedSettings):
+    of: Literal["vqa_v1", "cocoqa"]
+    ids: str | None = None
+
+    def require(self) -> None:
+        if not self.ids or not Path(self.ids).expanduser().is_file():
+            raise LatError(
+                "Count-QA's lists are not downloaded. Set `ids` to a text file with one question id per line."
+            )
+
+    def needs(self) -> list[str]:
+        return [self.of, TRAIN, VAL]
+
+    def rows(self, origins: Origins) -> list[Row]:
+        path = Path(self.ids or "").expanduser()
+        rows = read_published_cocoqa(origins, "test") if self.of == "cocoqa" else read_published_vqa(origins, 1, "val")
+        splits = {(rows[0]["source"], number): "test" for number in read_ids(path)}
+        howmanyqa.mark_listed(rows, splits, path)
+        return [row | {"split": "test"} for row in rows if (row["source"], row["question_id"]) in splits]
+
+
+def read_ids(path: Path) -> list[int]:
+    """One per line, as a spreadsheet's column is saved. Blank lines, and a heading above the first id, are skipped."""
+    ids: list[int] = []
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if (cell := line.strip(' \t,;"')).isdecimal():
+            ids.append(int(cell))
+        elif cell and (ids or not cell[0].isalpha()):
+            raise LatError(f"{path}, line {number}: {line[:40]!r} is not one question id.")
+    if not ids:
+        raise LatError(f"{path} should have one question id per line, and has none.")
+    return ids

@@ -1,0 +1,1 @@
+"""The papers' tables: their description, their DAG, and drawing them."""

@@ -1,0 +1,53 @@
+"""What each node runs under the current params.yaml."""
+
+from typing import Any
+
+from lat.pipeline.errors import LatError
+from lat.pipeline.papers.description import Papers, TableSettings
+from lat.pipeline.papers.nodes import Node
+from lat.pipeline.params import entry
+from lat.pipeline.selection import SELECTORS, SELF_CRITICAL
+
+SUPPLIED = ("weights", "ids")  # null where nothing is public
+
+
+class Choices:
+    def __init__(self, papers: Papers, params: dict[str, Any]) -> None:
+        self.papers, self.params = papers, params
+        self.settings = TableSettings.parse(params.get("tables"), "tables")
+        self.instead: dict[str, dict[str, str | None]] = dict(self.settings.instead.items())
+        for kind, swaps in self.instead.items():
+            for key in filter(None, (*swaps, *swaps.values())):
+                entry(params, SELECTORS[kind], key, f"A key in tables.instead.{kind}")
+
+    def key(self, node: Node, kind: str) -> str:
+        """Its `dataset`, `features` or `words`. Empty if it has none, or they are left out."""
+        papers = getattr(node, kind)
+        return self.instead.get(kind, {}).get(papers, papers) or ""
+
+    def model(self, run: str) -> str:
+        key = self.papers.runs[run].model
+        small = key.removesuffix(SELF_CRITICAL) + "_small" + SELF_CRITICAL * key.endswith(SELF_CRITICAL)
+        return small if self.settings.small and small in self.params["models"] else key
+
+    def waits_for(self, node: Node) -> str | None:
+        """Why it can't join the run, if it can't."""
+        for each in node.lineage():
+            for kind, section in SELECTORS.items():
+                if not getattr(each, kind):
+                    continue
+                if not (key := self.key(each, kind)):
+                    return f"tables.instead.{kind} leaves {getattr(each, kind)} out"
+                values = entry(self.params, section, key, f"The {kind} of {each.name}")
+                for name in SUPPLIED:
+                    if values.get(name, "") is None:
+                        return f"it needs {section}.{key}.{name}, which you must supply"
+        return None
+
+    def model_settings(self, run: str) -> Any:
+        from lat.pipeline.training.settings import parse_model, read_model
+
+        key = self.model(run)
+        if key not in self.params["models"]:
+            raise LatError(f"The run {run} needs models.{key} in params.yaml.")
+        return parse_model(key, read_model(self.params, key).model_dump() | self.papers.runs[run].settings)

@@ -1,0 +1,112 @@
+"""A table as Markdown, LaTeX and CSV."""
+
+import csv
+import io
+from dataclasses import dataclass
+from typing import Any
+
+from lat.pipeline.papers.description import Table
+from lat.pipeline.papers.fingerprints import Fingerprints
+from lat.pipeline.papers.nodes import DAG, OUT
+from lat.pipeline.papers.results import Cell, Difference, difference, read_cell
+from lat.pipeline.report.markup import csv_cell, latex_table, latex_text, markdown_table, markdown_text
+
+LEGEND = (
+    "Each cell is our mean over seeds ± their standard deviation. The paper's value follows, "
+    "with ours minus it where the data and features are the paper's."
+)
+PAIRS = "With LAT minus without, and 95% intervals from resampling the images. BLEU, METEOR and SPICE have none."
+
+
+@dataclass(frozen=True)
+class Drawing:
+    table: Table
+    cells: list[Cell]
+    differences: list[Difference]
+
+    def grids(self) -> list[tuple[str, list[list[str]]]]:
+        """Each with its legend."""
+        texts = {(cell.entry.row, cell.entry.column): _text(cell) for cell in self.cells}
+        gaps = {(each.name, each.column): _gap(each) for each in self.differences}
+        return [(legend, self._grid(cells)) for legend, cells in ((LEGEND, texts), (PAIRS, gaps)) if cells]
+
+    def notes(self) -> list[str]:
+        """Each once, after the cells that it concerns."""
+        places: dict[str, list[Cell]] = {}
+        for cell in self.cells:
+            for note in cell.notes:
+                places.setdefault(note, []).append(cell)
+        return [*self.table.notes, *(self._where(cells) + note for note, cells in places.items())]
+
+    def markdown(self) -> str:
+        lines = [f"# {markdown_text(self.table.title)}", ""]
+        for legend, grid in self.grids():
+            lines += [legend, "", *markdown_table(grid), ""]
+        nodes = dict.fromkeys(f"`{cell.node.name}`" for cell in self.cells)
+        origin = f"The CSV file has each value's data, features and commit. The nodes are {', '.join(nodes)}."
+        return "\n".join([*lines, *(f"- {markdown_text(note)}" for note in self.notes()), f"- {origin}", ""])
+
+    def latex(self) -> str:
+        lines = [r"\begin{table}", r"\centering\footnotesize", rf"\caption{{{latex_text(self.table.title)}}}"]
+        for legend, grid in self.grids():
+            lines += [*latex_table(grid), rf"\par\smallskip {latex_text(legend)}\par\medskip"]
+        return "\n".join([*lines, *(rf"{latex_text(note)}\par" for note in self.notes()), r"\end{table}", ""])
+
+    def csv(self) -> str:
+        rows: list[dict[str, Any]] = [
+            {"row": cell.entry.row, "column": cell.entry.column, "ours": cell.mean, "spread": cell.spread}
+            | {"seeds": len(cell.values), "paper": cell.entry.paper, "ours_minus_paper": _above_paper(cell)}
+            | {"low": None, "high": None, "state": cell.text or "done", "node": f"{DAG.as_posix()}:{cell.node.name}"}
+            | {**cell.origin, "notes": " ".join(cell.notes)}
+            for cell in self.cells
+        ]
+        for each in self.differences:
+            low, high = each.interval or (None, None)
+            rows.append({"row": each.name, "column": each.column, "ours": each.mean, "low": low, "high": high})
+        widest = max(rows, key=len)
+        writer = csv.DictWriter(text := io.StringIO(), list(widest), lineterminator="\n")
+        writer.writeheader()
+        writer.writerows({name: csv_cell(value) for name, value in row.items()} for row in rows)
+        return text.getvalue()
+
+    def _grid(self, texts: dict[tuple[str, str], str]) -> list[list[str]]:
+        rows, columns = dict.fromkeys(row for row, _ in texts), self.table.columns
+        return [["", *columns], *([row, *(texts.get((row, column), "") for column in columns)] for row in rows)]
+
+    def _where(self, cells: list[Cell]) -> str:
+        if len(cells) == len(self.cells):
+            return ""
+        for axis in ("row", "column"):
+            names = dict.fromkeys(getattr(cell.entry, axis) for cell in cells)
+            if sum(getattr(cell.entry, axis) in names for cell in self.cells) == len(cells):
+                return "; ".join(names) + ": "
+        return "; ".join(f"{cell.entry.row} on {cell.entry.column}" for cell in cells) + ": "
+
+
+def draw(key: str, fingerprints: Fingerprints) -> str:
+    """Writes the table's three files, and returns its Markdown."""
+    papers = fingerprints.choices.papers
+    table = papers.tables[key]
+    cells = {(entry.row, entry.column): read_cell(entry, fingerprints) for entry in papers.entries(key)}
+    pairs = [[cells.get((row, column)) for row in pair] for pair in table.pairs for column in table.columns]
+    gaps = [gap for one, other in pairs if one and other and (gap := difference(one, other))]
+    drawing = Drawing(table, list(cells.values()), gaps)
+    OUT.mkdir(parents=True, exist_ok=True)
+    texts = {"md": drawing.markdown(), "csv": drawing.csv(), "tex": drawing.latex()}
+    for ending, text in texts.items():
+        (OUT / f"{key}.{ending}").write_text(text, encoding="utf-8")
+    return texts["md"]
+
+
+def _above_paper(cell: Cell) -> float | None:
+    return cell.mean - cell.entry.paper if cell.compared and cell.mean is not None and cell.entry.paper else None
+
+
+def _text(cell: Cell) -> str:
+    ours = cell.text or f"{cell.mean:.2f}" + ("" if cell.spread is None else f" ± {cell.spread:.2f}")
+    above = "" if (gap := _above_paper(cell)) is None else f", {gap:+.2f}"
+    return ours if cell.entry.paper is None else f"{ours} (paper {cell.entry.paper:g}{above})"
+
+
+def _gap(each: Difference) -> str:
+    return f"{each.mean:+.2f}" + (" [{:+.2f}, {:+.2f}]".format(*each.interval) if each.interval else "")

@@ -1,0 +1,120 @@
+"""What has finished, as the cells of a table."""
+
+import statistics
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow.parquet as pq
+
+from lat.pipeline.files import hash_json, read_json
+from lat.pipeline.metrics.bootstrap import interval, resampled_scores
+from lat.pipeline.metrics.scores import remarks
+from lat.pipeline.papers.description import SUBMISSION, TableEntry
+from lat.pipeline.papers.fingerprints import Fingerprints
+from lat.pipeline.papers.nodes import RESULT, Node, entry_node
+from lat.pipeline.selection import SELECTORS
+
+
+@dataclass
+class Cell:
+    entry: TableEntry
+    node: Node
+    text: str = ""  # in place of a value
+    values: list[float] = field(default_factory=list)  # by seed
+    compared: bool = False
+    notes: list[str] = field(default_factory=list)
+    origin: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def mean(self) -> float | None:
+        return statistics.mean(self.values) if self.values else None
+
+    @property
+    def spread(self) -> float | None:
+        return statistics.stdev(self.values) if len(self.values) > 1 else None
+
+    def seed_folder(self, seed: int) -> Path:
+        return self.node.out / f"seed{seed}"
+
+
+@dataclass(frozen=True)
+class Difference:
+    name: str
+    column: str
+    mean: float
+    interval: tuple[float, float] | None
+
+
+def read_cell(entry: TableEntry, fingerprints: Fingerprints) -> Cell:
+    choices = fingerprints.choices
+    cell = Cell(entry, node := entry_node(choices.papers, entry))
+    if reason := choices.waits_for(node):
+        cell.text, cell.notes = "not run", [f"Not run, because {reason}."]
+    elif not (node.out / RESULT).is_file():
+        cell.text = "not run"
+    elif (result := read_json(node.out / RESULT))["fingerprint"] != hash_json(fingerprints.of(node)):
+        cell.text, cell.notes = "out of date", ["Its code, data or settings have changed since it ran."]
+    else:
+        _fill(cell, result, fingerprints)
+    return cell
+
+
+def difference(with_lat: Cell, without: Cell) -> Difference | None:
+    """Of the means over seeds. Both are scored on each resample of the images, which pairs them."""
+    if with_lat.mean is None or without.mean is None:
+        return None
+    entry, draws = with_lat.entry, []
+    for cell in (with_lat, without):
+        seeds = [pq.read_table(cell.seed_folder(n) / f"values/{entry.split}.parquet") for n in range(len(cell.values))]
+        if entry.score in seeds[0].column_names:
+            values = np.array([seed[entry.score].to_numpy() for seed in seeds])
+            draws.append(resampled_scores(entry.score, values, seeds[0]["image"].to_pylist()))
+    bounds = interval(draws[0] - draws[1]) if draws else None
+    return Difference(f"{entry.row} minus {without.entry.row}", entry.column, with_lat.mean - without.mean, bounds)
+
+
+def _fill(cell: Cell, result: dict[str, Any], fingerprints: Fingerprints) -> None:
+    entry, choices = cell.entry, fingerprints.choices
+    cell.origin = {kind: choices.key(cell.node, kind) for kind in SELECTORS}
+    cell.origin |= {"model": choices.model(entry.run), "trained_on": choices.key(cell.node.inputs[-1], "dataset")}
+    cell.origin |= {f"{kind}_digest": digest for kind, digest in result["digests"].items()}
+    trained_at = " ".join(dict.fromkeys(seed["commit"] for seed in result["seeds"]))
+    cell.origin |= {"trained_at": trained_at, "scored_at": result["commit"]}
+    if entry.score == SUBMISSION:
+        path = cell.seed_folder(0) / "predictions/submission.json"
+        cell.text = path.as_posix() if path.is_file() else "absent"
+        return
+    scores = [seed["metrics"].get(entry.split, {}) for seed in result["seeds"]]
+    cell.notes = list(dict.fromkeys(remark for each in scores for remark in remarks(each)))
+    if any(entry.score not in each for each in scores):
+        cell.text = "absent"
+        return
+    cell.values = [each[entry.score] for each in scores]
+    cell.notes += ["The data is generated."] * ("generated" in scores[0])
+    reasons = _departures(cell, result["examples"][entry.split], fingerprints)
+    cell.notes += [f"Not the paper's set-up: {', '.join(reasons)}."] * bool(reasons)
+    differs = choices.papers.runs[entry.run].differs
+    cell.notes += [differs] if differs else []
+    cell.compared = entry.paper is not None and not (reasons or differs)
+
+
+def _departures(cell: Cell, examples: int, fingerprints: Fingerprints) -> list[str]:
+    choices, reasons = fingerprints.choices, []
+    published, (_, regions, words, trained) = choices.papers.published, cell.node.inputs
+    for node, kind in ((trained, "dataset"), (cell.node, "dataset"), (regions, "features"), (words, "words")):
+        if (key := choices.key(node, kind)) != (papers := getattr(node, kind)):
+            reasons.append(f"{key} for {papers}")
+        elif kind != "dataset":
+            settings, wanted = fingerprints.of(node)["settings"], getattr(published, kind).get(key, {})
+            reasons += [f"other {key}.{name}" for name, value in wanted.items() if not _is(settings.get(name), value)]
+        elif node is cell.node and examples != published.examples.get(key, examples):
+            reasons.append(f"{examples:,} examples for {published.examples[key]:,}")
+    if choices.model(cell.entry.run) != choices.papers.runs[cell.entry.run].model:
+        reasons.append("a small model")
+    return list(dict.fromkeys(reasons))
+
+
+def _is(setting: Any, wanted: Any) -> bool:
+    return wanted in str(setting).lower() if isinstance(wanted, str) else setting == wanted

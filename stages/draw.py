@@ -1,0 +1,26 @@
+"""Draw the named tables, or all, from whatever has finished."""
+
+from typing import Annotated
+
+import typer
+
+from lat.pipeline.errors import LatError
+from lat.pipeline.papers import drawing
+from lat.pipeline.papers.choices import Choices
+from lat.pipeline.papers.description import read_papers
+from lat.pipeline.papers.fingerprints import Fingerprints
+from lat.pipeline.params import read_params
+from lat.stages.command import run_stage
+
+
+def draw(names: Annotated[list[str] | None, typer.Argument()] = None) -> None:
+    papers = read_papers()
+    fingerprints = Fingerprints(Choices(papers, read_params()))
+    for name in names or papers.tables:
+        if name not in papers.tables:
+            raise LatError(f"{name} is not a table. Valid choices: {', '.join(papers.tables)}.")
+        print(drawing.draw(name, fingerprints))
+
+
+if __name__ == "__main__":
+    run_stage(draw)
