@@ -433,8 +433,24 @@ models:
     lr: 0.004
     epochs: 12
   caption_lat_small: {like: caption_updn_small, lat: true}
-  caption_updn_small_scst: {like: caption_updn_small, task: self_critical, lr: 0.0002, lr_decay: 1, epochs: 5}
-  caption_lat_small_scst: {like: caption_lat_small, task: self_critical, lr: 0.0002, lr_decay: 1, epochs: 5}
+  caption_updn_small_scst:
+    like: caption_updn_small
+    task: self_critical
+    temperature: 0.3 # so weak a model's own samples are too far from its best captions to improve them
+    baseline: samples
+    dropout: 0.0
+    lr: 0.0003
+    lr_decay: 1
+    epochs: 6
+  caption_lat_small_scst:
+    like: caption_lat_small
+    task: self_critical
+    temperature: 0.3
+    baseline: samples
+    dropout: 0.0
+    lr: 0.0003
+    lr_decay: 1
+    epochs: 6
 
 # `dvc repro tables/dvc.yaml`, which makes the papers' tables.
 tables:

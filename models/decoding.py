@@ -50,14 +50,14 @@ def teacher_forced(decoder: Decoder, tokens: Tensor, resample: float = 0.0) -> T
     return torch.stack(hidden, dim=2)
 
 
-def sample(decoder: Decoder, captions: int, length: int) -> tuple[Tensor, Tensor]:
+def sample(decoder: Decoder, captions: int, length: int, temperature: float = 1.0) -> tuple[Tensor, Tensor]:
     """(N, S, T) tokens drawn from the model, and each one's log probability, which is zero after the END."""
     state, token = _begin(decoder, captions)
     tokens: list[Tensor] = []
     chances = []
     ended = torch.zeros_like(token, dtype=torch.bool)
     while len(tokens) < length and not ended.all():
-        options, state = next_word(decoder, token, state)
+        options, state = next_word(decoder, token, state, temperature)
         token = _draw(options.detach().exp()).masked_fill(ended, END)
         tokens.append(token)
         chances.append(options.gather(2, token[..., None]).squeeze(2).masked_fill(ended, 0))
@@ -84,10 +84,10 @@ def beam_search(decoder: Decoder, width: int, length: int) -> tuple[Tensor, Tens
     return tokens[:, 0], totals[:, 0]
 
 
-def next_word(decoder: Decoder, token: Tensor, state: State) -> tuple[Tensor, State]:
+def next_word(decoder: Decoder, token: Tensor, state: State, temperature: float = 1.0) -> tuple[Tensor, State]:
     """(N, S, K) log probabilities. UNKNOWN is never written."""
     hidden, state = decoder.step(decoder.embed(token), state)
-    logits = decoder.logits(hidden).float()
+    logits = decoder.logits(hidden).float() / temperature
     logits[..., UNKNOWN] = -torch.inf
     return logits.log_softmax(2), state
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 import pyarrow as pa
 import torch
-from annotated_types import Ge
+from annotated_types import Ge, Gt
 from torch import Tensor, nn
 
 from lat.models.batch import Batch
@@ -17,10 +17,15 @@ class Task(captioning.Task):
     continues = True
 
     def __init__(
-        self, *, samples: Annotated[int, Ge(2)] = 5, baseline: Literal["greedy", "samples"] = "greedy", **others: Any
+        self,
+        *,
+        samples: Annotated[int, Ge(2)] = 5,
+        baseline: Literal["greedy", "samples"] = "greedy",
+        temperature: Annotated[float, Gt(0)] = 1.0,
+        **others: Any,
     ) -> None:
         super().__init__(**others)
-        self.samples, self.baseline = samples, baseline
+        self.samples, self.baseline, self.temperature = samples, baseline, temperature
 
     def targets(self, examples: pa.Table) -> captioning.Captions:
         references = super().targets(examples)
@@ -33,7 +38,7 @@ class Task(captioning.Task):
 
     def batch_loss(self, model: nn.Module, batch: Batch, targets: Tensor, epoch: int) -> Tensor:
         # Sampled first: autocast keeps each weight's first cast, and one made without gradients would train nothing.
-        tokens, chances = sample(model(batch), self.samples, self.caption_words)
+        tokens, chances = sample(model(batch), self.samples, self.caption_words, self.temperature)
         rewards = self.reward(tokens, targets)
         if self.baseline == "samples":  # the mean of the image's other samples (Luo 2020)
             baseline = (rewards.sum(1, keepdim=True) - rewards) / (self.samples - 1)
