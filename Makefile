@@ -33,7 +33,7 @@ lint: .venv/installed
 
 .venv/installed: pyproject.toml
 	test -x .venv/bin/python || $(PYTHON) -m venv .venv
-	.venv/bin/python -m pip install --quiet --editable ".[dev,yolo]"
+	.venv/bin/python -m pip install --quiet --editable ".[dev,serve,yolo]"
 	touch $@
 
 .conda/installed: environment.yml pyproject.toml

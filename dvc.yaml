@@ -109,7 +109,7 @@ stages:
             cache: false
 
   report:
-    cmd: python -m lat.stages.report results report/scores.md
-    deps: [data/fingerprints/report.json, results]
+    cmd: python -m lat.stages.report results data/tables report
+    deps: [data/fingerprints/report.json, results, data/tables/images.parquet, pipeline/report/page.html]
     params: [dataset, features, words, train, self_critical, seed]
     outs: [report]

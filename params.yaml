@@ -5,7 +5,7 @@
 dataset: demo # a key of `datasets`
 features: detr # a key of `detectors`
 words: minilm # a key of `embeddings`
-train: [count_lat, updn_lat_small, caption_lat_small] # keys of `models`
+train: [count_lat, count_sum, updn_lat_small, caption_lat_small] # keys of `models`
 self_critical: [] # captioners of `train` to train further on CIDEr-D, each as KEY_scst
 seed: 0 # for each model's initial weights and shuffling
 
@@ -186,7 +186,14 @@ models:
     epochs: 10 # the one with the best val score is kept
     width: 512 # d, which the paper does not state
     rank: 11 # k
-  # The ablations of its Table 2. `like` takes all other settings from another entry.
+  # Ours: a sum of per-region gates.
+  count_sum:
+    source: models/count_sum.py
+    task: counting
+    lr: 0.002
+    batch_size: 32
+    epochs: 12
+  # The ablations of the paper's Table 2. `like` takes all other settings from another entry.
   count_no_coattention: {like: count_lat, without: co_attention}
   count_no_l: {like: count_lat, without: l}
   count_no_vb: {like: count_lat, without: v_and_b}

@@ -1,9 +1,30 @@
 """Reproducible counting, VQA and captioning with linguistically-aware attention."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lat.pipeline.predicting.predictor import Predictor
+    from lat.pipeline.store.regions import RegionStore
+
+__all__ = ["load", "open_store"]
 
 # In a checkout or a project the subpackages stand beside this folder. Finding them there, and not through the
 # installation, is what makes a queued experiment run its own copy of the code.
 _here = Path(__file__).resolve().parent
 if not (_here / "stages").is_dir():
     __path__ = [str(_here.parent), str(_here)]
+
+
+def load(checkpoint: str | Path, *, store: str | Path | None = None, trust: bool = False) -> "Predictor":
+    """A model with its own detector and words: `lat.load(path).ask("cat.jpg", "How many cats?").answer`."""
+    from lat.pipeline.predicting.predictor import Predictor
+
+    return Predictor(Path(checkpoint), Path(store) if store else None, trust)
+
+
+def open_store(path: str | Path) -> "RegionStore":
+    """Regions by an image's name or id: `lat.open_store(path)[42].features`."""
+    from lat.pipeline.store.regions import RegionStore
+
+    return RegionStore(Path(path))

@@ -62,12 +62,13 @@ class Network(nn.Module):
             self.bias = nn.Parameter(torch.randn(glimpses, 1))  # it cancels in the softmax, so only the counter sees it
             self.from_count = nn.ModuleList(normed_relu(OBJECTS + 1, width) for _ in range(glimpses))
 
-    def forward(self, rows: Tensor, words: Tensor, word_mask: Tensor, corners: Tensor, regions: Packing) -> Tensor:
+    def forward(self, rows: Tensor, words: Tensor, word_mask: Tensor, batch: Batch, regions: Packing) -> Tensor:
         logits = self.maps(rows, words, regions)
         cells = regions.mask[:, None, :, None] & word_mask[:, None, None]
         weights = masked_softmax(logits.flatten(2), cells.flatten(2)).view_as(logits)
+        batch.show(regions=weights.sum(3).mean(1), words=weights.sum(2).mean(1)[:, : batch.words.shape[1]])
         if self.counter:
-            counts = self.counter(logits.max(3).values + self.bias, corners, regions.mask)
+            counts = self.counter(logits.max(3).values + self.bias, batch.corners, regions.mask)
         for index, glimpse in enumerate(self.glimpses):
             change = glimpse(rows, words, weights[:, index], regions)
             if self.counter:
@@ -106,13 +107,13 @@ class Ban(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         batch = batch.first_words(self.max_words)
-        regions, corners = Packing(batch.region_mask), batch.corners
+        regions = Packing(batch.region_mask)
         # As published, every question fills `max_words` places, and attention may fall on the empty ones.
         words = torch.cat([table(batch) for table in self.words], dim=2)
         states = self.gru(functional.pad(words, (0, 0, 0, self.max_words - words.shape[1])))[0]
         every = batch.word_mask.new_ones(states.shape[:2])
-        joint = self.visual(regions.pack(batch.features), states, every, corners, regions)
+        joint = self.visual(regions.pack(batch.features), states, every, batch, regions)
         if self.uses_labels:
             labels = regions.pack(batch.labels)
-            joint = joint + self.linguistic(labels, self.widen(batch.words), batch.word_mask, corners, regions)  # eq. 9
+            joint = joint + self.linguistic(labels, self.widen(batch.words), batch.word_mask, batch, regions)  # eq. 9
         return self.classifier(joint)

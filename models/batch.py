@@ -25,6 +25,13 @@ class Batch:
     word_mask: Tensor  # (N, T)
     subjects: Tensor = field(default_factory=Tensor)  # (N,): the place of the word that names what is counted
     classes: Tensor = field(default_factory=Tensor)  # (classes, D): L of every class, found or not
+    shown: dict[str, list[Tensor]] | None = None  # where `show` leaves attention, when someone wants to see it
+
+    def show(self, **weights: Tensor) -> None:
+        """A model tells what it attended to: `regions` (N, R) and `words` (N, T). A captioner does at each step."""
+        if self.shown is not None:
+            for name, values in weights.items():
+                self.shown.setdefault(name, []).append(values.detach().float())
 
     @property
     def subject_vectors(self) -> Tensor:

@@ -44,10 +44,10 @@ class Branch(nn.Module):
         return Memory(values, keys[:, None], regions.mask[:, None], self.from_mean(mean)[:, None])
 
     def forward(self, memory: Memory, word: Tensor, context: Tensor, hidden: Tensor, cell: Tensor) -> list[Tensor]:
-        """What it attends to, and its LSTM's new state and cell."""
+        """Its attention, and its LSTM's new state and cell."""
         hidden, cell = _lstm(memory.gates + word + self.from_states(torch.cat([context, hidden], dim=2)), cell)
         logits = self.score(torch.tanh(memory.keys + self.query(hidden)[:, :, None])).squeeze(3)
-        return [masked_softmax(logits, memory.mask) @ memory.values, hidden, cell]
+        return [masked_softmax(logits, memory.mask), hidden, cell]
 
 
 class Captioner(nn.Module):
@@ -85,7 +85,7 @@ class Captioner(nn.Module):
         if self.linguistic:
             rows, mean = regions.pack(batch.labels), real_mean(batch.labels, regions.mask)
             memories[self.linguistic] = self.linguistic.remember(rows, mean, regions)
-        return Decoder(self, memories, batch.words[0] * batch.word_mask[0, :, None])
+        return Decoder(self, batch, memories, batch.words[0] * batch.word_mask[0, :, None])
 
 
 @dataclass(frozen=True)
@@ -93,6 +93,7 @@ class Decoder:
     """Its state is the O-LSTM's state and cell, then each branch's."""
 
     model: Captioner
+    batch: Batch
     memories: dict[Branch, Memory]
     vectors: Tensor  # (tokens, D): each token's own pretrained vector, which no sentence has touched
 
@@ -110,8 +111,9 @@ class Decoder:
         context, context_cell, *before = state
         inputs, after = [context], []
         for index, ((branch, memory), word) in enumerate(zip(self.memories.items(), embedded.unbind(2), strict=True)):
-            found, hidden, cell = branch(memory, word, context, *before[2 * index : 2 * index + 2])
-            inputs += [found, hidden]
+            weights, hidden, cell = branch(memory, word, context, *before[2 * index : 2 * index + 2])
+            self.batch.show(regions=weights[:, 0])
+            inputs += [weights @ memory.values, hidden]
             after += [hidden, cell]
         context, context_cell = _lstm(self.model.language(torch.cat(inputs, dim=2)), context_cell)
         return context, [context, context_cell, *after]

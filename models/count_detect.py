@@ -16,4 +16,6 @@ class CountDetect(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         nearest = (batch.subject_vectors @ functional.normalize(batch.classes).T).argmax(1, keepdim=True)
-        return ((batch.label_ids == nearest) & batch.region_mask).sum(1).float()
+        counted = (batch.label_ids == nearest) & batch.region_mask
+        batch.show(regions=counted, words=functional.one_hot(batch.subjects, batch.words.shape[1]))
+        return counted.sum(1).float()

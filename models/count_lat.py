@@ -59,6 +59,7 @@ class CountLAT(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         on_regions, on_words = self.attend(batch)
+        batch.show(regions=on_regions, words=on_words)
         regions = Packing(batch.region_mask)
         projected = regions.pad(self.project(regions.pack(batch.features)))
         image = (on_regions[..., None] * projected).sum(1)  # eq. 3

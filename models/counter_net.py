@@ -48,7 +48,7 @@ class CounterNet(nn.Module):
         fused = _fuse(self.from_region(regions.pack(features)), regions.spread(self.asking(question)))
         logits = regions.pad(self.score(fused))
         count = self.counter(logits.mT[:, :1], batch.corners, regions.mask)[:, 0]
-        joint = _fuse(self.from_image(glimpse(logits, features, regions.mask)), self.answering(question))
+        joint = _fuse(self.from_image(glimpse(logits, features, batch)), self.answering(question))
         return self.classifier(joint + self.from_count(count))
 
 

@@ -79,6 +79,7 @@ class Irlc(nn.Module):
             self.from_region(regions.pack(batch.features)) * regions.spread(self.from_question(question))
         )
         logits = torch.cat([self.stop.expand(len(question), 1), regions.pad(scores[:, 0]).float()], dim=1)
+        batch.show(regions=(logits[:, 1:] - logits[:, :1]).sigmoid())  # each one's odds against "stop", before any pick
         pairs = Packing(regions.spread(regions.mask))
         asked = pairs.spread(regions.spread(self.summarise(question))).float()
         rho = self.interact(torch.cat([asked, pairs.pack(regions.pack(pair_values(batch)))], dim=1))[:, 0].float()

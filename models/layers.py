@@ -1,5 +1,7 @@
 """Parts that several models share."""
 
+from typing import Literal
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -48,9 +50,11 @@ def weighted_sum(weights: Tensor, padded: Tensor) -> Tensor:
     return (weights[:, None] @ padded).squeeze(1)
 
 
-def glimpse(logits: Tensor, padded: Tensor, mask: Tensor) -> Tensor:
+def glimpse(logits: Tensor, padded: Tensor, batch: Batch, at: Literal["regions", "words"] = "regions") -> Tensor:
     """(N, L, G) logits and (N, L, W) to (N, G * W): G weighted sums, side by side."""
-    return (masked_softmax(logits.mT, mask[:, None]) @ padded).flatten(1)
+    weights = masked_softmax(logits.mT, (batch.region_mask if at == "regions" else batch.word_mask)[:, None])
+    batch.show(**{str(at): weights.mean(1)})
+    return (weights @ padded).flatten(1)
 
 
 def real_mean(padded: Tensor, mask: Tensor) -> Tensor:

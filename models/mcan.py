@@ -17,7 +17,7 @@ FUSIONS = {"attention": AttentionFusion, "mutan": MutanFusion}
 
 
 class Pooling(nn.Module):
-    """Real rows to (N, 2 * width), by attention. `prior` is added to its logits."""
+    """Real rows to (N, 2 * width), and the attention that pooled them. `prior` is added to its logits."""
 
     def __init__(self, width: int, hidden: int, dropout: float) -> None:
         super().__init__()
@@ -26,8 +26,9 @@ class Pooling(nn.Module):
         )
         self.output = nn.Linear(width, 2 * width)
 
-    def forward(self, rows: Tensor, packing: Packing, prior: Tensor | float = 0.0) -> Tensor:
-        return self.output(weighted_sum(packing.softmax(self.score(rows).squeeze(1) + prior), packing.pad(rows)))
+    def forward(self, rows: Tensor, packing: Packing, prior: Tensor | float = 0.0) -> tuple[Tensor, Tensor]:
+        weights = packing.softmax(self.score(rows).squeeze(1) + prior)
+        return self.output(weighted_sum(weights, packing.pad(rows))), weights
 
 
 class Mcan(nn.Module):
@@ -72,8 +73,11 @@ class Mcan(nn.Module):
         for layer in self.decoder:
             image = layer(image, regions, question, words)
 
-        image = self.pool_regions(image, regions, self.linguistic(batch, regions) if self.linguistic else 0.0)
-        question = self.pool_words(question, words)
+        image, on_regions = self.pool_regions(
+            image, regions, self.linguistic(batch, regions) if self.linguistic else 0.0
+        )
+        question, on_words = self.pool_words(question, words)
+        batch.show(regions=on_regions, words=on_words)
         if self.fusion:
             on_image, on_question = self.fusion(image, question).softmax(1).split(1, dim=1)
             image, question = on_image * image, on_question * question

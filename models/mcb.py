@@ -68,5 +68,5 @@ class Mcb(nn.Module):
         logits = features.new_zeros(0, GLIMPSES)
         if len(regions.places):  # an FFT of no rows is an error
             logits = self.score(self.pool(self.region(regions.pack(features)), regions.spread(self.asking(question))))
-        image = glimpse(regions.pad(logits), features, regions.mask)
+        image = glimpse(regions.pad(logits), features, batch)
         return self.classifier(self.pool(self.image(image), self.answering(question)))

@@ -56,7 +56,7 @@ class Murel(nn.Module):
 
     def read(self, batch: Batch) -> Tensor:
         states = self.gru(self.words(batch))[0]
-        return glimpse(self.glimpses(states), states, batch.word_mask)
+        return glimpse(self.glimpses(states), states, batch, "words")
 
     def forward(self, batch: Batch) -> Tensor:
         batch = batch.first_words(self.max_words)
@@ -69,9 +69,13 @@ class Murel(nn.Module):
             states = states + fused + (placed + relate(self.state_pairs, fused, regions)).max(1).values
         if self.uses_labels:
             logits = self.visual(features, question, regions) + self.linguistic(batch, regions)  # eq. 8
-            image = weighted_sum(regions.softmax(logits), regions.pad(states))
+            weights = regions.softmax(logits)
+            image = weighted_sum(weights, regions.pad(states))
         else:
-            image = pad_with_first(states, regions).max(1).values
+            image, winners = pad_with_first(states, regions).max(1)
+            weights = torch.zeros_like(batch.scores).scatter_add(1, winners, torch.ones_like(winners).to(batch.scores))
+            weights = weights / winners.shape[1]  # the share of the channels that each region wins
+        batch.show(regions=weights)
         return self.classifier(question, image)
 
 

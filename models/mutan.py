@@ -43,5 +43,5 @@ class Mutan(nn.Module):
     def forward(self, batch: Batch) -> Tensor:
         regions, question = Packing(batch.region_mask), self.question(batch)
         fused = fuse(self.region_side(regions.pack(batch.features)), regions.spread(self.asking_side(question)))
-        image = glimpse(regions.pad(self.score(fused)), batch.features, regions.mask)
+        image = glimpse(regions.pad(self.score(fused)), batch.features, batch)
         return self.classifier(fuse(self.image_side(image), self.answering_side(question)))

@@ -86,5 +86,6 @@ class UpDn(nn.Module):
         logits = self.visual(regions.pack(features), question, regions)
         if self.linguistic:
             logits = logits + self.linguistic(batch, regions)  # eq. 8
-        image = weighted_sum(regions.softmax(logits), features)
+        batch.show(regions=(weights := regions.softmax(logits)))
+        image = weighted_sum(weights, features)
         return self.classifier(self.from_image(image) * self.from_question(question))

@@ -9,8 +9,10 @@ from typing import Any
 from ruamel.yaml import YAML, YAMLError
 
 from lat.pipeline.console import say
+from lat.pipeline.datasets.base import check_tables, describe_tables
+from lat.pipeline.datasets.sheet_folder import find_sheets
 from lat.pipeline.errors import LatError
-from lat.pipeline.files import list_files
+from lat.pipeline.files import hash_files, list_files
 from lat.pipeline.params import PARAMS, parse_entry, read_params
 from lat.pipeline.sources import ROOT
 
@@ -73,18 +75,34 @@ def create_project(directory: Path, data: Path | None) -> None:
     _commit(directory)
 
 
-def _dataset_entry(directory: Path, data: Path) -> tuple[dict[str, str], bool]:
-    """The entry, and whether the folder has questions."""
+def _dataset_entry(directory: Path, data: Path) -> tuple[dict[str, str], list[str]]:
+    """The entry, and the models that suit the folder."""
     data = data.expanduser().resolve()  # a queued experiment runs in another folder
     if directory.resolve().is_relative_to(data):
         raise LatError(f"{directory} is inside the data folder {data}. Put the project beside it.")
     if "${" in str(data):
         raise LatError(f"DVC would read the ${{...}} in {data} as a setting. Rename the folder.")
-    values = {"source": "pipeline/datasets/vqa_folder.py", "path": str(data)}
-    return values, bool(parse_entry("datasets", "new", values).locate(list_files(data)).vqa)
+    files = list_files(data)
+    if not find_sheets(files) or any(name.lower().endswith("questions.json") for name in files):
+        values = {"source": "pipeline/datasets/vqa_folder.py", "path": str(data)}
+        return values, [
+            "count_lat" if parse_entry("datasets", "new", values).locate(files).vqa else "caption_lat_small"
+        ]
+    values = {"source": "pipeline/datasets/sheet_folder.py", "path": str(data)}
+    tables = parse_entry("datasets", "new", values).read(hash_files(data, files), directory)
+    check_tables(tables)
+    say(describe_tables(tables))
+    splits = {
+        "count_sum": {row.get("count_split") for row in tables.questions},
+        "updn_lat_small": {row["split"] for row in tables.questions},
+        "caption_lat_small": {row["split"] for row in tables.captions},
+    }
+    if not (models := [model for model, found in splits.items() if found >= {"train", "val"}]):
+        raise LatError(f"{data} needs examples in both train and val, and so at least two images.")
+    return values, models
 
 
-def _select_dataset(path: Path, values: dict[str, str], asks: bool) -> None:
+def _select_dataset(path: Path, values: dict[str, str], models: list[str]) -> None:
     yaml = YAML()  # keeps the comments
     yaml.width = 4096
     yaml.representer.add_representer(
@@ -96,7 +114,7 @@ def _select_dataset(path: Path, values: dict[str, str], asks: bool) -> None:
         key = f"own_{key}".strip("_")
     params["datasets"].insert(0, key, values)
     params["dataset"] = key
-    params["train"][:] = ["count_lat" if asks else "caption_lat_small"]
+    params["train"][:] = models
     yaml.dump(params, path)
 
 

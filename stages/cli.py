@@ -14,14 +14,19 @@ score = new_app(no_args_is_help=True, help="Score anyone's result file with the 
 app.add_typer(score, name="score")
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone.")]
+Checkpoint = Annotated[Path, typer.Argument(help="A checkpoint, such as results/count_sum/checkpoint.")]
+Pictures = Annotated[Path, typer.Argument(help="An image, or a folder of them.")]
+Figure = Annotated[
+    Path | None, typer.Option(help="Draw the attention: a .png, .pdf or .svg, or for a folder, a folder.")
+]
+StoreOption = Annotated[Path | None, typer.Option("--store", help="Take the image's regions from this store, by name.")]
+Trust = Annotated[bool, typer.Option("--trust", help="Load a detectron2 config that the checkpoint names. It is code.")]
 
 
 @app.command()
 def init(
     directory: Annotated[Path, typer.Argument(help="A new or empty folder.")],
-    data: Annotated[
-        Path | None, typer.Option(help="Images with VQA or caption files, used in place. Default: the demo.")
-    ] = None,
+    data: Annotated[Path | None, typer.Option(help="Images with questions or captions, used in place.")] = None,
 ) -> None:
     """Start a Git and DVC project, with its own copy of the source to edit."""
     from lat.pipeline.project import create_project
@@ -74,6 +79,49 @@ def import_(
     names = {"classes": classes, "attributes": attributes, "classifier": classifier, "background": background}
     values = {"source": "pipeline/detectors/imported.py", "files": files} | names
     import_features(ImportSettings.parse(values, ""), out)
+
+
+@app.command()
+def ask(
+    checkpoint: Checkpoint,
+    image: Pictures,
+    question: str,
+    figure: Figure = None,
+    store: StoreOption = None,
+    trust: Trust = False,
+    as_json: AsJson = False,
+) -> None:
+    """Answer a question about a photograph, or about each one in a folder."""
+    from lat.stages.predict import predict
+
+    predict(checkpoint, image, question, figure, store, trust, as_json)
+
+
+@app.command()
+def caption(
+    checkpoint: Checkpoint,
+    image: Pictures,
+    figure: Figure = None,
+    store: StoreOption = None,
+    trust: Trust = False,
+    as_json: AsJson = False,
+) -> None:
+    """Caption a photograph, or each one in a folder."""
+    from lat.stages.predict import predict
+
+    predict(checkpoint, image, None, figure, store, trust, as_json)
+
+
+@app.command()
+def serve(
+    checkpoints: Annotated[list[Path], typer.Argument(help="Checkpoint folders.")],
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 7860,
+    trust: Trust = False,
+) -> None:
+    """Open a page on this machine for asking about photographs."""
+    from lat.pipeline.predicting import web
+
+    web.serve(checkpoints, port, trust)
 
 
 @score.command("vqa")

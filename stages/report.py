@@ -1,16 +1,19 @@
-"""Set the selected models' scores in one table."""
+"""Set the selected models' scores in one table, and write the HTML report."""
 
 from pathlib import Path
 
 from lat.pipeline.params import read_params
+from lat.pipeline.report.page import report_page
 from lat.pipeline.report.scores import scores_page
 from lat.stages.command import run_stage
 
 
-def report(results: Path, out: Path) -> None:
-    page = scores_page(read_params(), results)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    out.write_text(page, encoding="utf-8")
+def report(results: Path, tables: Path, out: Path) -> None:
+    params = read_params()
+    page = scores_page(params, results)
+    out.mkdir(parents=True, exist_ok=True)
+    (out / "scores.md").write_text(page, encoding="utf-8")
+    (out / "report.html").write_text(report_page(params, results, tables), encoding="utf-8")
     print(page)
 
 

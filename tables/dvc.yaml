@@ -140,6 +140,7 @@ stages:
       without_vg: {a: prepare/howmanyqa_vqa, b: extract/howmanyqa_vqa-yolo, c: embed/howmanyqa_vqa-yolo-glove, d: fingerprints/train/without_vg.json}
       yolo: {a: prepare/howmanyqa, b: extract/howmanyqa-yolo, c: embed/howmanyqa-yolo-glove, d: fingerprints/train/yolo.json}
       yolo_bert: {a: prepare/howmanyqa, b: extract/howmanyqa-yolo, c: embed/howmanyqa-yolo-bert_large, d: fingerprints/train/yolo_bert.json}
+      count_sum: {a: prepare/howmanyqa, b: extract/howmanyqa-yolo, c: embed/howmanyqa-yolo-glove, d: fingerprints/train/count_sum.json}
       no_coattention: {a: prepare/howmanyqa, b: extract/howmanyqa-yolo, c: embed/howmanyqa-yolo-glove, d: fingerprints/train/no_coattention.json}
       no_l: {a: prepare/howmanyqa, b: extract/howmanyqa-yolo, c: embed/howmanyqa-yolo-glove, d: fingerprints/train/no_l.json}
       no_vb: {a: prepare/howmanyqa, b: extract/howmanyqa-yolo, c: embed/howmanyqa-yolo-glove, d: fingerprints/train/no_vb.json}
@@ -228,6 +229,10 @@ stages:
       yolo_bert-tallyqa_complex: {a: prepare/tallyqa_complex, b: extract/tallyqa_complex-yolo, c: embed/tallyqa_complex-yolo-bert_large, d: train/yolo_bert}
       yolo_bert-countqa_vqa: {a: prepare/countqa_vqa, b: extract/countqa_vqa-yolo, c: embed/countqa_vqa-yolo-bert_large, d: train/yolo_bert}
       yolo_bert-countqa_cocoqa: {a: prepare/countqa_cocoqa, b: extract/countqa_cocoqa-yolo, c: embed/countqa_cocoqa-yolo-bert_large, d: train/yolo_bert}
+      count_sum-howmanyqa: {a: prepare/howmanyqa, b: extract/howmanyqa-yolo, c: embed/howmanyqa-yolo-glove, d: train/count_sum}
+      count_sum-tallyqa_complex: {a: prepare/tallyqa_complex, b: extract/tallyqa_complex-yolo, c: embed/tallyqa_complex-yolo-glove, d: train/count_sum}
+      count_sum-countqa_vqa: {a: prepare/countqa_vqa, b: extract/countqa_vqa-yolo, c: embed/countqa_vqa-yolo-glove, d: train/count_sum}
+      count_sum-countqa_cocoqa: {a: prepare/countqa_cocoqa, b: extract/countqa_cocoqa-yolo, c: embed/countqa_cocoqa-yolo-glove, d: train/count_sum}
       mcb-howmanyqa: {a: prepare/howmanyqa, b: extract/howmanyqa-grid, c: embed/howmanyqa-grid-glove, d: train/mcb}
       dlstm-howmanyqa: {a: prepare/howmanyqa, b: extract/howmanyqa-grid, c: embed/howmanyqa-grid-glove, d: train/dlstm}
       ens-howmanyqa: {a: prepare/howmanyqa, b: extract/howmanyqa-grid, c: embed/howmanyqa-grid-glove, d: train/ens}
@@ -328,6 +333,10 @@ stages:
       - tables/work/score/yolo_bert-tallyqa_complex
       - tables/work/score/yolo_bert-countqa_vqa
       - tables/work/score/yolo_bert-countqa_cocoqa
+      - tables/work/score/count_sum-howmanyqa
+      - tables/work/score/count_sum-tallyqa_complex
+      - tables/work/score/count_sum-countqa_vqa
+      - tables/work/score/count_sum-countqa_cocoqa
     outs:
       - {"tables/out/lat1.md": {"cache": false}}
       - {"tables/out/lat1.csv": {"cache": false}}
@@ -347,6 +356,7 @@ stages:
       - tables/work/score/mcb-howmanyqa
       - tables/work/score/dlstm-howmanyqa
       - tables/work/score/ens-howmanyqa
+      - tables/work/score/count_sum-howmanyqa
     outs:
       - {"tables/out/lat1_baselines.md": {"cache": false}}
       - {"tables/out/lat1_baselines.csv": {"cache": false}}
@@ -369,6 +379,8 @@ stages:
       - tables/work/score/linear-tallyqa_complex
       - tables/work/score/yolo-howmanyqa
       - tables/work/score/yolo-tallyqa_complex
+      - tables/work/score/count_sum-howmanyqa
+      - tables/work/score/count_sum-tallyqa_complex
     outs:
       - {"tables/out/lat2.md": {"cache": false}}
       - {"tables/out/lat2.csv": {"cache": false}}
@@ -389,6 +401,8 @@ stages:
       - tables/work/score/yolo-tallyqa_complex
       - tables/work/score/centernet-howmanyqa
       - tables/work/score/centernet-tallyqa_complex
+      - tables/work/score/count_sum-howmanyqa
+      - tables/work/score/count_sum-tallyqa_complex
     outs:
       - {"tables/out/lat3.md": {"cache": false}}
       - {"tables/out/lat3.csv": {"cache": false}}

@@ -51,6 +51,7 @@ runs:
   attributes: {model: count_lat, dataset: howmanyqa, features: genome36, words: glove_attributes}
   onehot_separate: {model: count_lat, dataset: howmanyqa, features: yolo, words: onehot_separate}
   onehot_shared: {model: count_lat, dataset: howmanyqa, features: yolo, words: onehot_shared}
+  count_sum: {model: count_sum, dataset: howmanyqa, features: yolo, words: glove}
 
   updn: {model: updn, dataset: vqa_v2, features: genome36, words: glove}
   updn_glove: {model: updn_lat, dataset: vqa_v2, features: genome36, words: glove}
@@ -108,6 +109,7 @@ tables:
       WO VG: {run: without_vg, paper: [null, 0.97, 1.03, null, null]}
       YOLO: {run: yolo, paper: [1.56, none, 0.94, 0.98, 0.92]}
       YOLO+BERT: {run: yolo_bert, paper: [1.52, none, 0.93, 0.96, 0.9]}
+      count_sum (ours): {run: count_sum, paper: [null, none, null, null, null]}
     notes:
       - As in the paper, models trained on Genome's questions are not scored on TallyQA simple, which repeats some of them.
       - The paper does not say which features WO VG has. Here they are YOLO's.
@@ -126,6 +128,7 @@ tables:
       MCB: {run: mcb, paper: [null, null]}
       D-LSTM: {run: dlstm, paper: [null, null]}
       ens: {run: ens, paper: [null, null]}
+      count_sum (ours): {run: count_sum}
   lat2:
     title: "LAT Table 2: ablations, RMSE"
     columns:
@@ -138,6 +141,7 @@ tables:
       No B feature: {run: no_b, paper: [1.58, 0.96]}
       Linear regression: {run: linear, paper: [1.74, 1.17]}
       Full model: {run: yolo, paper: [1.56, 0.94]}
+      count_sum (ours): {run: count_sum}
     pairs: [[Full model, No L feature]]
   lat3:
     title: "LAT Table 3: detectors, RMSE"
@@ -150,6 +154,7 @@ tables:
       F-genome: {run: genome, paper: [1.62, 1.02]}
       YOLOv3: {run: yolo, paper: [1.560, 0.94]}
       CenterNet: {run: centernet, paper: [1.57, 0.949]}
+      count_sum on YOLOv3 (ours): {run: count_sum}
   lat_boxes:
     title: "LAT section 6.1.2 (i): annotated and detected boxes, trained on Genome's questions, RMSE"
     columns:

@@ -85,8 +85,7 @@ def test_data_sets_on_the_same_images_ask_for_the_same_store(read):
 
 
 @pytest.mark.parametrize("key", ["tallyqa", "cocoqa"])
-def test_val_is_held_out_of_train_by_picture(read, key, monkeypatch):
-    monkeypatch.setattr("lat.pipeline.datasets.published.HELD_OUT", 3)
+def test_val_is_held_out_of_train_by_picture(read, key):
     rows = read(key).questions
     train, val = ({row["image"] for row in rows if row["split"] == split} for split in ("train", "val"))
     assert train and val and not train & val

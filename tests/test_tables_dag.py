@@ -83,7 +83,7 @@ def test_one_entry_runs_only_what_it_needs(project):
 def test_a_failure_costs_only_its_own_entries_and_the_rest_are_drawn(project):
     project.set({"models.count_no_b.lr": 1e30})
     output = project.run("dvc", "repro", "--keep-going", "tables/dvc.yaml", fails=True)
-    assert re.findall(r"failed to reproduce '(.+?)'", output) == ["tables/dvc.yaml:train@no_b"]
+    assert re.findall(r"failed to run: python -m lat\.stages\.node (.+?),", output) == ["train@no_b"]
     project.run("python", "-m", "lat.stages.draw")
     states = {key: cell["state"] for table in DESCRIPTION.tables for key, cell in cells(project, table).items()}
     for (row, column), state in states.items():

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from lat.pipeline.errors import LatError, some
 from lat.pipeline.files import hash_remembered, list_files
+from lat.pipeline.metrics.vqa_text import normalise
 from lat.pipeline.settings import Entry
 from lat.pipeline.tables import Tables
 from lat.pipeline.words.text import MAX_WORDS, has_fit_length, tokenize
@@ -47,9 +48,19 @@ def describe_tables(tables: Tables) -> str:
         counts = Counter(row[column] for row in rows if row.get(column))
         return ", ".join(f"{count:,} {split}" for split, count in counts.items()) or "none"
 
+    trained = {row.get("answer") for row in tables.questions if row["split"] == "train"}
+    forms = set(map(normalise, filter(None, trained)))
+    held_out = Counter(row["answer"] for row in tables.questions if row["split"] != "train" and row.get("answer"))
+    covered = sum(count for answer, count in held_out.items() if normalise(answer) in forms)
+    coverage = (
+        f"Answer coverage: {covered / held_out.total():.0%} of val and test answers occur in train\n"
+        if forms and held_out
+        else ""
+    )
     return (
         f"{len(tables.images):,} {'generated ' * tables.generated}images\n"
         f"Questions: {by_split(tables.questions, 'split')}\n"
+        f"{coverage}"
         f"Counting questions: {by_split(tables.questions, 'count_split')}\n"
         f"Captions: {by_split(tables.captions, 'split')}"
     )

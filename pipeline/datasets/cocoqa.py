@@ -5,7 +5,7 @@ from pathlib import Path
 from lat.pipeline.datasets.howmanyqa import voted_count
 from lat.pipeline.datasets.origins import Origins
 from lat.pipeline.datasets.pictures import TRAIN, VAL
-from lat.pipeline.datasets.published import PublishedSettings, train_or_val
+from lat.pipeline.datasets.published import PublishedSettings, hold_out
 from lat.pipeline.datasets.records import read_text
 from lat.pipeline.errors import LatError
 from lat.pipeline.tables import Row
@@ -19,7 +19,7 @@ class Settings(PublishedSettings):
         return ["cocoqa", TRAIN, VAL]
 
     def rows(self, origins: Origins) -> list[Row]:
-        return [row for part in ("train", "test") for row in read_published_cocoqa(origins, part)]
+        return hold_out(read_published_cocoqa(origins, "train")) + read_published_cocoqa(origins, "test")
 
 
 def read_published_cocoqa(origins: Origins, part: str) -> list[Row]:
@@ -36,10 +36,9 @@ def read_cocoqa(folder: Path, part: str) -> list[Row]:
         if not image.isdecimal() or kind not in TYPES:
             raise LatError(f"{folder}, line {number + 1}: {image!r} is not an image id, or {kind!r} is not a type.")
         row: Row = {"source": f"cocoqa_{part}", "question_id": number, "image_id": int(image), "question": question}
-        row["split"] = "test" if part == "test" else train_or_val(row)
-        row |= {"answers": [answer], "answer": answer, "question_type": TYPES[kind]}
+        row |= {"split": part, "answers": [answer], "answer": answer, "question_type": TYPES[kind]}
         row["answer_type"] = "number" if TYPES[kind] == "number" else "other"
         if TYPES[kind] == "number" and (count := voted_count([answer])) is not None:
-            row |= {"count": count, "count_split": row["split"]}
+            row |= {"count": count, "count_split": part}
         rows.append(row)
     return rows

@@ -1,6 +1,5 @@
 """What the published data sets share. Their `path` is the list of sources, and they fetch what they need of it."""
 
-import zlib
 from abc import abstractmethod
 from pathlib import Path
 
@@ -8,6 +7,7 @@ from lat.pipeline.datasets.base import DatasetSettings
 from lat.pipeline.datasets.origins import Origins
 from lat.pipeline.datasets.pictures import FILE_NAMES, GENOME_IMAGES, locate, name_images
 from lat.pipeline.datasets.vqa import read_vqa
+from lat.pipeline.files import hash_json
 from lat.pipeline.tables import Row, Tables
 
 HELD_OUT = 20  # one training image in this many is val, where none is published
@@ -51,7 +51,13 @@ def read_published_vqa(origins: Origins, version: int, split: str) -> list[Row]:
     return rows if version == 2 else [row | {"source": "vqa_v1"} for row in rows]
 
 
-def train_or_val(row: Row) -> str:
-    """By picture, and the same on every machine."""
-    picture = f"coco {row['image_id']}" if row.get("image_id") is not None else f"genome {row['genome_id']}"
-    return "train" if zlib.crc32(picture.encode()) % HELD_OUT else "val"
+def hold_out(rows: list[Row]) -> list[Row]:
+    """Makes val of some of these training rows' pictures, the same on every machine."""
+    pictures = [
+        f"coco {row['image_id']}" if row["image_id"] is not None else f"genome {row['genome_id']}" for row in rows
+    ]
+    held = set(sorted(set(pictures), key=hash_json)[::HELD_OUT])
+    for row, picture in zip(rows, pictures, strict=True):
+        if picture in held:
+            row |= {"split": "val", "count_split": row.get("count_split") and "val"}
+    return rows

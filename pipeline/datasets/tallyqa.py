@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 from lat.pipeline.datasets.genome import read_facts
 from lat.pipeline.datasets.origins import Origins
 from lat.pipeline.datasets.pictures import GENOME_IMAGES, TRAIN, VAL
-from lat.pipeline.datasets.published import PublishedSettings, train_or_val
+from lat.pipeline.datasets.published import PublishedSettings, hold_out
 from lat.pipeline.datasets.records import Id, read_records
 from lat.pipeline.image_ids import image_id
 from lat.pipeline.tables import MAX_COUNT, Row
@@ -36,7 +36,7 @@ class Settings(PublishedSettings):
         test = read_tallyqa(origins.find("tallyqa", "test.json"), "test", coco_ids)
         if self.only:
             return [row for row in test if row["question_type"] == self.only]
-        return read_tallyqa(origins.find("tallyqa", "train.json"), "train", coco_ids) + test
+        return hold_out(read_tallyqa(origins.find("tallyqa", "train.json"), "train", coco_ids)) + test
 
 
 def read_tallyqa(path: Path, part: str, coco_ids: dict[int, int | None]) -> list[Row]:
@@ -46,9 +46,8 @@ def read_tallyqa(path: Path, part: str, coco_ids: dict[int, int | None]) -> list
         number, answer = int(image_id(record["image"])), str(record["answer"])
         genome = record["image"].startswith("VG")
         row: Row = {"genome_id": number, "image_id": coco_ids.get(number)} if genome else {"image_id": number}
-        split = "test" if part == "test" else train_or_val(row)
         row |= {"source": f"tallyqa_{part}", "question_id": record["question_id"], "question": record["question"]}
-        row |= {"split": split, "answers": [answer], "answer": answer, "answer_type": "number"}
+        row |= {"split": part, "answers": [answer], "answer": answer, "answer_type": "number"}
         row["question_type"] = {True: "simple", False: "complex", None: None}[record.get("issimple")]
-        rows.append(row | {"count": record["answer"], "count_split": split})
+        rows.append(row | {"count": record["answer"], "count_split": part})
     return rows

@@ -60,7 +60,9 @@ class Settings(DatasetSettings):
                 vqa[split] = questions, annotations
             elif questions or annotations or (asks and split != "test"):
                 kind = "annotations" if questions else "questions"
-                raise LatError(f"{self.path} needs a VQA file for {split}, named like {split}_{kind}.json.")
+                raise LatError(
+                    f"{self.path} needs a VQA file for {split}, named like {split}_{kind}.json, or a questions.csv."
+                )
         genome = None
         if self.genome:
             if not ((pairs := one(r".*question_answers\.json")) and (facts := one(r".*image_data\.json"))):

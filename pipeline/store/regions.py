@@ -37,7 +37,12 @@ class RegionStore(Store):
     def __len__(self) -> int:
         return len(self.sizes)
 
-    def __getitem__(self, name: str) -> Regions:
+    def __getitem__(self, image: str | int) -> Regions:
+        """By its name, or else by its id, if only one image has that."""
+        if (name := str(image)) not in self._row_of and (names := self._names_of.get(image_id(name))):
+            if len(names) > 1:
+                raise LatError(f"Several images in {self.path} have the id {image}: {some(names)}. Give a name.")
+            (name,) = names
         return self.at(self.rows([name])[0])
 
     def at(self, row: int) -> Regions:
@@ -56,6 +61,13 @@ class RegionStore(Store):
     @cached_property
     def _row_of(self) -> dict[str, int]:
         return {name: row for row, name in enumerate(self.names)}
+
+    @cached_property
+    def _names_of(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for name in self.names:
+            found.setdefault(image_id(name), []).append(name)
+        return found
 
     def rows(self, names: Sequence[str]) -> np.ndarray:
         """Imported images were never files here, so they are stored, and found, by id."""

@@ -1,12 +1,14 @@
 """What the trainer needs of a task."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import torch
 from torch import Tensor, nn
 
 from lat.models.batch import Batch
@@ -69,6 +71,21 @@ class BaseTask(ABC):
 
     def values(self, predictions: list[Any], examples: pa.Table) -> dict[str, np.ndarray]:
         """Each example's share in the scores that are means, which is what a bootstrap resamples."""
+        return {}
+
+    def attention(self, model: nn.Module, batch: Batch, predictions: list[Any]) -> dict[str, Tensor]:
+        """`regions` (N, panels, R) and `words` (N, T), where the model has them. A question has one panel."""
+        shown: dict[str, list[Tensor]] = {}
+        model(replace(batch, shown=shown))
+        found = {name: torch.stack(weights).mean(0) for name, weights in shown.items()}
+        return {name: weights[:, None] if name == "regions" else weights for name, weights in found.items()}
+
+    def truths(self, examples: pa.Table) -> list[list[str]]:
+        """What each example's annotators gave, for people to read."""
+        return [[] for _ in range(len(examples))]
+
+    def groups(self, examples: pa.Table) -> dict[str, list[Any]]:
+        """Ways to break the scores down, each with every example's group."""
         return {}
 
     def write(self, predictions: list[Any], examples: pa.Table, path: Path) -> None:

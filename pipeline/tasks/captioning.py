@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -125,6 +126,18 @@ class Task(BaseTask):
 
     def values(self, predictions: list[str], examples: pa.Table) -> dict[str, np.ndarray]:
         return caption_values(predictions, examples["captions"].to_pylist())
+
+    def attention(self, model: nn.Module, batch: Batch, predictions: list[str]) -> dict[str, Tensor]:
+        """One panel per word. With LAT, it is the mean of the attention on V and on L."""
+        ids = {word: at for at, word in enumerate(self.outputs)}
+        tokens = Captions([[caption] for caption in predictions], ids, end=True)[np.arange(len(predictions))]
+        shown: dict[str, list[Tensor]] = {}
+        teacher_forced(model(replace(batch, shown=shown)), tokens.clamp(min=END).to(batch.features.device))
+        steps = tokens.shape[2]
+        return {name: torch.stack(each, dim=1).unflatten(1, (steps, -1)).mean(2) for name, each in shown.items()}
+
+    def truths(self, examples: pa.Table) -> list[list[str]]:
+        return examples["captions"].to_pylist()
 
     def write(self, predictions: list[str], examples: pa.Table, path: Path) -> None:
         keys = examples.select(["image", "image_id"]).to_pylist()

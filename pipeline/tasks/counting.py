@@ -1,5 +1,7 @@
 """Counting as regression (section 5 of the LAT paper)."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 import torch
@@ -16,7 +18,7 @@ class Task(BaseTask):
     higher_is_better = False
 
     def __init__(self) -> None:
-        self.columns = ["count"]
+        self.columns = ["count", "question_type"]
 
     def targets(self, examples: pa.Table) -> Tensor:
         return torch.tensor(examples["count"].to_numpy(), dtype=torch.float32)
@@ -33,3 +35,9 @@ class Task(BaseTask):
 
     def values(self, predictions: list[int], examples: pa.Table) -> dict[str, np.ndarray]:
         return counting_values(np.array(predictions), examples["count"].to_numpy())
+
+    def truths(self, examples: pa.Table) -> list[list[str]]:
+        return [[str(count)] for count in examples["count"].to_pylist()]
+
+    def groups(self, examples: pa.Table) -> dict[str, list[Any]]:
+        return {"true count": examples["count"].to_pylist(), "question type": examples["question_type"].to_pylist()}

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -34,7 +34,7 @@ class Task(BaseTask):
         max_answers: Size | None = None,
         loss: Literal["bce", "bce_sum", "sampled", "softmax"] = "bce",
     ) -> None:
-        self.columns = ["answers", "answer", "answer_type"]
+        self.columns = ["answers", "answer", "answer_type", "question_type", "count"]
         self.train_on, self.answers_from = train_on.split("+"), answers_from.split("+")
         self.min_answer_count, self.max_answers, self.loss_name = min_answer_count, max_answers, loss
         self.trains_on_val = "val" in self.train_on
@@ -103,6 +103,13 @@ class Task(BaseTask):
 
     def values(self, predictions: list[str], examples: pa.Table) -> dict[str, np.ndarray]:
         return vqa_values(predictions, examples)
+
+    def truths(self, examples: pa.Table) -> list[list[str]]:
+        votes = (Counter(answers).most_common() for answers in examples["answers"].to_pylist())
+        return [[f"{answer} ({count})" if len(each) > 1 else answer for answer, count in each] for each in votes]
+
+    def groups(self, examples: pa.Table) -> dict[str, list[Any]]:
+        return {"question type": examples["question_type"].to_pylist(), "true count": examples["count"].to_pylist()}
 
     def write(self, predictions: list[str], examples: pa.Table, path: Path) -> None:
         super().write(predictions, examples, path)

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from lat.pipeline.errors import LatError
 from lat.pipeline.files import hash_files, read_json, staged, write_json
+from lat.pipeline.store.base import Store
 from lat.pipeline.training.loader import Loader
 from lat.pipeline.training.network import build_network
 from lat.pipeline.training.settings import ModelSettings, parse_model
@@ -31,14 +31,17 @@ class Checkpoint:
     outputs: list[str]
     trained_on: dict[str, Tensor]
 
+    def check_store(self, kind: str, store: Store) -> None:
+        """Refuses `regions` or `words` that were made another way than those it was trained on."""
+        now, then = (each | each["settings"] for each in (store.provenance, self.config[kind]))
+        for key in ("weights_sha256", "classes", *now["settings"]):
+            if now[key] != then.get(key):
+                raise LatError(f"{self.path} was trained on other {kind} than {store.path}: {key} differs.")
+
     def attach(self, loader: Loader) -> None:
-        """Has `loader` use its vocabularies. Refuses stores that were made another way than those it was trained on."""
-        for kind, store in {"regions": loader.regions, "words": loader.words}.items():
-            trained = self.config[kind]
-            now, then = (each | each["settings"] for each in (store.provenance, trained))
-            for key in ("weights_sha256", "classes", *now["settings"]):
-                if now[key] != then.get(key):
-                    raise LatError(f"{self.path} was trained on other {kind} than {store.path}: {key} differs.")
+        """Has `loader` use its vocabularies."""
+        self.check_store("regions", loader.regions)
+        self.check_store("words", loader.words)
         loader.adopt(self.vocabulary, self.vectors["Q"])
         loader.task.outputs = self.outputs
 
@@ -54,11 +57,10 @@ def save_checkpoint(
     words = loader.words
     with staged(path) as folder:
         outputs = {"outputs": loader.task.outputs} if loader.task.outputs else {}
-        write_json(folder / VOCABULARY, {"words": loader.vocabulary, "classes": words.classes} | outputs)
+        write_json(folder / VOCABULARY, {"words": loader.batcher.vocabulary, "classes": words.classes} | outputs)
         # Cloned, because cuDNN keeps an LSTM's weights as views of one buffer, which safetensors refuses.
         save_file({name: tensor.cpu().clone() for name, tensor in model.state_dict().items()}, folder / WEIGHTS)
-        vectors = {name: torch.from_numpy(table) for name, table in words.tables.items()}
-        save_file(vectors | {"Q": loader.word_vectors}, folder / VECTORS)
+        save_file(loader.batcher.trained_vectors, folder / VECTORS)
         save_file(trained_on, folder / TRAINED_ON)
         config = {
             "format": "lat-checkpoint",

@@ -12,6 +12,7 @@ from lat.pipeline.files import write_json
 from lat.pipeline.metrics.scores import rounded
 from lat.pipeline.tasks.base import require_finite
 from lat.pipeline.training.checkpoint import Checkpoint
+from lat.pipeline.training.details import describe
 from lat.pipeline.training.loader import Loader, Split
 from lat.pipeline.training.overlap import count_overlap
 
@@ -31,7 +32,7 @@ def predict(model: nn.Module, loader: Loader, split: Split) -> list[Any]:
 
 
 def evaluate(checkpoint: Checkpoint, loader: Loader, out: Path, each: bool = False) -> dict[str, dict[str, Any]]:
-    """Writes `predictions/<split>.json` and `metrics.json` under `out`, for test, and for val unless it was trained on.
+    """Writes `predictions` and `metrics.json` under `out`, for test, and for val unless it was trained on.
 
     With `each`, it also writes every example's values to `values/<split>.parquet`.
     It runs in float32, so that a prediction does not hang on how its batch was rounded.
@@ -39,18 +40,23 @@ def evaluate(checkpoint: Checkpoint, loader: Loader, out: Path, each: bool = Fal
     checkpoint.attach(loader)
     model, task = checkpoint.model.to(loader.device), loader.task
     (out / "predictions").mkdir(parents=True, exist_ok=True)
-    predicted, overlaps, metrics = {}, {}, {}
-    for name in ["test"] if task.trains_on_val else ["val", "test"]:
-        if split := loader.split(name):
-            overlaps[name] = count_overlap(checkpoint, loader, split)
-            predicted[name] = predict(model, loader, split), split.examples
-            task.write(*predicted[name], out / "predictions" / f"{name}.json")
-    for name, arguments in predicted.items():  # last, so that no scorer can cost the predictions
-        if scores := task.score(*arguments):
+    splits = {name: split for name in ["val"] * (not task.trains_on_val) + ["test"] if (split := loader.split(name))}
+    overlaps = {name: count_overlap(checkpoint, loader, split) for name, split in splits.items()}
+    predicted, metrics, details = {}, {}, None
+    for name, split in splits.items():
+        predicted[name] = predict(model, loader, split)
+        task.write(predicted[name], split.examples, out / "predictions" / f"{name}.json")
+    for name, split in splits.items():  # last, so that no scorer can cost the predictions
+        if scores := task.score(predicted[name], split.examples):
             metrics[name] = rounded(scores) | overlaps[name] | ({"generated": True} if loader.generated else {})
+            values = task.values(predicted[name], split.examples)
+            details = {"split": name} | describe(model, loader, split, predicted[name], values)
             if each:
                 (out / "values").mkdir(exist_ok=True)
-                values = pa.table({"image": arguments[1]["image"], **task.values(*arguments)})
-                pq.write_table(values, out / "values" / f"{name}.parquet")
+                pq.write_table(
+                    pa.table({"image": split.examples["image"], **values}), out / "values" / f"{name}.parquet"
+                )
+    if details:
+        write_json(out / "predictions/details.json", details)
     write_json(out / "metrics.json", metrics)
     return metrics

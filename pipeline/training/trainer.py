@@ -80,7 +80,7 @@ def train(settings: ModelSettings, loader: Loader, seed: int, out: Path, start: 
 
 
 def _first_weights(settings: ModelSettings, loader: Loader, start: Checkpoint | None) -> nn.Module:
-    words = loader.word_vectors, loader.vocabulary, loader.words.provenance
+    words = loader.batcher.trained_vectors["Q"], loader.batcher.vocabulary, loader.words.provenance
     model = build_network(settings, loader.task, loader.widths[0], *words)
     if start:
         try:

@@ -1,0 +1,113 @@
+"""A prediction drawn on its photograph."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_rgba
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from PIL import Image
+
+from lat.pipeline.errors import LatError
+from lat.pipeline.predicting.prediction import Prediction
+from lat.pipeline.report.strengths import strengths
+
+FORMATS = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
+COLOUR = "#ffb000"
+LONGEST_SIDE, DPI = 1200, 200
+DIMMED, LABELLED, MOST_LABELS = 0.4, 0.3, 12  # brightness outside the attention; the strength that earns a label
+WIDTH, PANEL_WIDTH, PANEL_COLUMNS, LINE = 6.0, 2.2, 4, 0.34  # inches
+
+
+def check_figure_path(path: Path) -> None:
+    if path.suffix.lower() not in FORMATS:
+        raise LatError(f"A figure's name must end in one of {', '.join(FORMATS)}, unlike {path}.")
+
+
+def save_figure(prediction: Prediction, photograph: Image.Image, path: str | Path) -> None:
+    check_figure_path(path := Path(path))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draw_figure(prediction, photograph).savefig(path, bbox_inches="tight", pad_inches=0.05)
+
+
+def draw_figure(prediction: Prediction, photograph: Image.Image) -> Figure:
+    photograph = photograph.copy()
+    photograph.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+    aspect = min(2.0, photograph.height / photograph.width)
+    rows = prediction.region_weights or []
+    if prediction.question is not None:
+        figure = Figure((WIDTH, WIDTH * aspect), DPI)
+        _panel(axes := figure.add_axes((0, 0, 1, 1)), photograph, prediction, rows[0] if rows else None, 9, MOST_LABELS)
+        _question(figure, axes, prediction)
+        return figure
+    panels = [("", None), *zip(prediction.words, rows, strict=False)]
+    columns = min(PANEL_COLUMNS, len(panels))
+    lines = math.ceil(len(panels) / columns)
+    figure = Figure((PANEL_WIDTH * columns, (PANEL_WIDTH * aspect + LINE) * lines + LINE), DPI, layout="constrained")
+    figure.suptitle(prediction.answer, fontsize=13, parse_math=False, wrap=True)
+    for place, (word, weights) in enumerate(panels, 1):
+        _panel(axes := figure.add_subplot(lines, columns, place), photograph, prediction, weights, 7, 1)
+        axes.set_title(word, fontsize=12, pad=3, parse_math=False)
+    return figure
+
+
+def _panel(
+    axes: Axes, photograph: Image.Image, prediction: Prediction, weights: list[float] | None, font: int, labels: int
+) -> None:
+    axes.set_axis_off()
+    boxes = np.reshape(prediction.boxes, (-1, 4)) * np.tile(np.divide(photograph.size, prediction.size), 2)
+    light = np.full(photograph.size[::-1], DIMMED if weights else 1.0)
+    scaled = strengths(weights or [])
+    order = np.argsort(scaled, stable=True)
+    for rank, index in enumerate(order[::-1]):
+        (x1, y1, x2, y2), strength = boxes[index], scaled[index]
+        inside = light[round(y1) : round(y2), round(x1) : round(x2)]
+        np.maximum(inside, DIMMED + (1 - DIMMED) * strength, out=inside)
+        edge = to_rgba(COLOUR, 0.25 + 0.75 * strength)
+        axes.add_patch(Rectangle((x1, y1), x2 - x1, y2 - y1, fill=False, edgecolor=edge, linewidth=0.5 + 2 * strength))
+        if weights and strength >= LABELLED and rank < labels:
+            text, plate = f"{prediction.labels[index]} {weights[index]:.2f}", {"fc": COLOUR, "ec": "none", "pad": 1.5}
+            late = x1 > 0.8 * photograph.width  # or it would leave the picture
+            place: dict[str, Any] = {
+                "xy": (x2 if late else x1, y1),
+                "xytext": (-2 if late else 2, -2),
+                "ha": "right" if late else "left",
+            }
+            axes.annotate(
+                text,
+                **place,
+                textcoords="offset points",
+                va="top",
+                fontsize=font,
+                bbox=plate,
+                parse_math=False,
+                zorder=99 - rank,
+            )
+    axes.imshow((np.asarray(photograph) * light[..., None]).astype(np.uint8), extent=(0, *photograph.size, 0))
+
+
+def _question(figure: Figure, axes: Axes, prediction: Prediction) -> None:
+    """Under the photograph: each word on a plate as strong as its weight, then the answer."""
+    renderer, x, line = FigureCanvasAgg(figure).get_renderer(), 0.0, 1
+    shades = strengths(prediction.word_weights or [0.0] * len(prediction.words))
+    for word, shade in [
+        *zip(prediction.words, shades, strict=True),
+        (f"\N{RIGHTWARDS ARROW} {prediction.answer}", None),
+    ]:
+        plate = {"fc": to_rgba(COLOUR, shade or 0), "ec": "none", "pad": 2}
+        style: dict[str, Any] = {
+            "fontsize": 13,
+            "fontweight": "bold" if shade is None else "normal",
+            "bbox": plate,
+            "parse_math": False,
+        }
+        text = axes.annotate(word, (0, 0), (0, 0), "axes fraction", "offset points", **style)
+        width = text.get_window_extent(renderer).width * 72 / DPI
+        if x and x + width > 72 * WIDTH:
+            x, line = 0.0, line + 1
+        text.set_position((x + 2, 4 - 72 * LINE * line))
+        x += width + 7

@@ -1,0 +1,60 @@
+"""The self-contained HTML report."""
+
+import base64
+import io
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment
+
+from lat.pipeline.files import read_json
+from lat.pipeline.images import DECODE_ERRORS, decode_image
+from lat.pipeline.report.scores import read_scores
+from lat.pipeline.report.strengths import strengths
+from lat.pipeline.tables import read_images
+
+TEMPLATE = Path(__file__).with_name("page.html")
+THUMBNAIL = 420
+TITLES = {"rmse": "Counting", "accuracy": "VQA", "exact_match": "VQA", "bleu1": "Captioning"}
+
+
+def report_page(params: dict[str, Any], results: Path, tables: Path) -> str:
+    scores, folder, sections = read_scores(params, results), read_images(tables)[0], []
+    pictures: dict[str, int] = {}
+    for first, grid in scores.tables.items():
+        models = {name: _model(results / name) for name in dict.fromkeys(row[0] for row in grid[1:])}
+        for example in (example for model in models.values() for example in model["gallery"]):
+            pictures.setdefault(example["image"], len(pictures))
+        sections.append({"title": TITLES.get(first, first), "grid": grid, "models": models})
+    thumbnails = {number: data for name, number in pictures.items() if (data := _thumbnail(folder / name))}
+    environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.filters["strengths"] = strengths
+    template = environment.from_string(TEMPLATE.read_text(encoding="utf-8"))
+    return template.render(scores=scores, sections=sections, pictures=pictures, thumbnails=thumbnails, zip=zip)
+
+
+def _model(folder: Path) -> dict[str, Any]:
+    curves, plots = {}, folder / "curves/plots/metrics"
+    for path in sorted(plots.rglob("*.tsv"), key=lambda path: (path.stem != "loss", path)):
+        epochs, values = np.loadtxt(path, skiprows=1, ndmin=2).T
+        points = np.transpose([_spread(epochs), 100 - _spread(values)]).round(1).tolist()
+        name = path.relative_to(plots).with_suffix("").as_posix()
+        curves[name] = {"points": points, "low": values.min(), "high": values.max(), "epochs": len(epochs)}
+    return read_json(folder / "predictions/details.json") | {"curves": curves}
+
+
+def _spread(values: np.ndarray) -> np.ndarray:
+    """Over 0 to 100."""
+    return 100 * (values - values.min()) / span if (span := np.ptp(values)) else np.full_like(values, 50)
+
+
+def _thumbnail(path: Path) -> str | None:
+    """None where there is no file, as with imported features."""
+    try:
+        image = decode_image(path.read_bytes())
+    except DECODE_ERRORS:
+        return None
+    image.thumbnail((THUMBNAIL, THUMBNAIL))
+    image.save(data := io.BytesIO(), "JPEG", quality=80)
+    return base64.b64encode(data.getvalue()).decode()

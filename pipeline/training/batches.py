@@ -1,0 +1,88 @@
+"""A model's input, from padded regions and word ids."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lat.models.batch import Batch
+from lat.pipeline.words.text import is_plural
+
+
+class Batcher:
+    """Numbers words as a model was trained to. Words that it never saw follow, with their own vectors."""
+
+    def __init__(self, vocabulary: list[str], vectors: dict[str, Tensor], device: torch.device) -> None:
+        """`vectors` has Q for the vocabulary, L, and perhaps A."""
+        self.vocabulary, self.trained_vectors, self.device = vocabulary, vectors, device
+        self._ids = {word: index for index, word in enumerate(vocabulary)}
+        self._plural = np.array(list(map(is_plural, vocabulary)), bool)
+        self._vectors = {name: table.to(device) for name, table in vectors.items()}
+
+    def ids(self, words: Sequence[str], encode: Callable[[list[str]], np.ndarray]) -> np.ndarray:
+        """`encode` is asked for the vectors of new words, if there are any."""
+        if new := [word for word in dict.fromkeys(words) if word not in self._ids]:
+            self._vectors["Q"] = torch.cat([self._vectors["Q"], self._tensor(encode(new))])
+            self._plural = np.append(self._plural, list(map(is_plural, new)))
+            self._ids |= {word: index for index, word in enumerate(new, len(self._ids))}
+        return np.array([self._ids[word] for word in words], np.int64)
+
+    def output_words(self, outputs: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """A captioner's ids and mask. Its special tokens are masked."""
+        tokens = np.array([[self._ids.get(word, -1) for word in outputs]])
+        return tokens.clip(min=0), tokens >= 0
+
+    def batch(
+        self,
+        regions: dict[str, np.ndarray],
+        counts: np.ndarray,
+        sizes: np.ndarray,
+        tokens: np.ndarray,
+        mask: np.ndarray,
+    ) -> Batch:
+        """`regions` has each padded array of the region store."""
+        label_ids, labels, scores = self._labels(regions)
+        return Batch(
+            features=self._tensor(regions["V"]).float(),
+            boxes=self._tensor(box_features(regions["B"], sizes)),
+            labels=labels,
+            label_ids=label_ids,
+            scores=scores,
+            region_mask=self._tensor(np.arange(regions["B"].shape[1]) < counts[:, None]),
+            words=self._vectors["Q"][self._tensor(tokens)],
+            word_ids=self._tensor(np.where(tokens < len(self.vocabulary), tokens, -1)),
+            word_mask=self._tensor(mask),
+            subjects=self._tensor(self._subjects(tokens, mask)),
+            classes=self._vectors["L"],
+        )
+
+    def _subjects(self, tokens: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        """The first plural. Failing that, the word after "how many"."""
+        plural = self._plural[tokens] & mask
+        return np.where(plural.any(1), plural.argmax(1), np.minimum(2, mask.sum(1) - 1))
+
+    def _labels(self, regions: dict[str, np.ndarray]) -> tuple[Tensor, Tensor, Tensor]:
+        """Label ids, L and scores. All zero if there are no labels, which only a model that ignores them accepts."""
+        table = self._vectors["L"]
+        if not len(table):
+            zeros = torch.zeros(regions["B"].shape[:2], device=self.device)
+            return zeros.int(), zeros[..., None].expand(-1, -1, table.shape[1]), zeros
+        ids = self._tensor(regions["label"])
+        labels = table[ids]
+        if "A" in self._vectors:
+            labels = (labels + self._vectors["A"][self._tensor(regions["attribute"])]) / 2
+        return ids, labels, self._tensor(regions["score"])
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.device)
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def box_features(corners: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The paper's B, (N, R, 5), from (N, R, 4) pixel corners and (N, 2) image widths and heights."""
+    x1, y1, x2, y2 = np.moveaxis(corners / np.tile(sizes, 2)[:, None].astype(np.float32), -1, 0)
+    return np.stack([(x1 + x2) / 2, (y1 + y2) / 2, y2 - y1, x2 - x1, (y2 - y1) * (x2 - x1)], axis=-1)

@@ -1,0 +1,54 @@
+"""What `lat ask` and `lat caption` print and draw."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from lat.pipeline.errors import LatError
+from lat.pipeline.files import list_files
+from lat.pipeline.images import is_image
+from lat.pipeline.predicting.predictor import Predictor, UnreadableImage
+
+
+def predict(
+    checkpoint: Path,
+    image: Path,
+    question: str | None,
+    figure: Path | None,
+    store: Path | None,
+    trust: bool,
+    as_json: bool,
+) -> None:
+    """In a folder, an unreadable image costs only itself."""
+    predictor, many = Predictor(checkpoint, store, trust), image.is_dir()
+    predictor.check_question(question)
+    paths = {name: image / name for name in list_files(image) if is_image(name)} if many else {str(image): image}
+    if not paths:
+        raise LatError(f"{image} holds no images.")
+    figures = {name: figure / f"{name}.png" if many else figure for name in paths} if figure else {}
+    if figures:
+        from lat.pipeline.predicting.figure import check_figure_path
+
+        for name, path in figures.items():
+            check_figure_path(path)
+            if path.resolve() == paths[name].resolve():
+                raise LatError(f"The figure would replace the photograph {path}. Give it another name.")
+
+    records: list[dict[str, Any]] = []
+    failures = []
+    for name, path in paths.items():
+        try:
+            prediction = predictor.predict(predictor.regions(name if store else path), question)
+            if figures:
+                predictor.draw(prediction, path, figures[name])
+        except UnreadableImage as error:
+            failures.append(str(error))
+            continue
+        records.append({"image": name} | asdict(prediction) | ({} if question else {"caption": prediction.answer}))
+        if not as_json:
+            print(f"{name}\t" * many + str(prediction.answer), flush=True)
+    if as_json and (many or records):
+        print(json.dumps(records if many else records[0]))
+    if failures:
+        raise LatError("\n".join(failures))
