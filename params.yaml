@@ -189,10 +189,13 @@ models:
   # Ours: a sum of per-region gates.
   count_sum:
     source: models/count_sum.py
-    task: counting
-    lr: 0.002
+    task: count_classes
+    caution: 0.02 # 0 gives the likeliest count, and more moves it towards the mean
+    lr: 0.004
     batch_size: 32
-    epochs: 12
+    epochs: 8
+    lr_decay_epochs: [5]
+    lr_decay: 0.25
   # The ablations of the paper's Table 2. `like` takes all other settings from another entry.
   count_no_coattention: {like: count_lat, without: co_attention}
   count_no_l: {like: count_lat, without: l}

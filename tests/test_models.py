@@ -145,6 +145,17 @@ def test_labels_are_read_exactly_when_the_model_says_so(subject):
     assert (batch.labels.grad is not None) == getattr(subject.model, "uses_labels", True)
 
 
+def test_what_it_shows_is_one_weight_per_real_region_and_word(subject):
+    batch, captions = subject.batch([3, 0, 12], [5, 2, 1]), ["a cat"] * 3
+    shown = subject.task.attention(subject.warmed().model, batch, captions)
+    assert all(weights.min() >= 0 for weights in shown.values())
+    if "regions" in shown:
+        assert shown["regions"].shape[::2] == batch.region_mask.shape
+        assert shown["regions"][0, :, :3].any()
+    if "words" in shown:
+        assert shown["words"].shape == batch.word_mask.shape
+
+
 def test_learns_a_small_set_by_heart(subject):
     model, task = subject.without_dropout().model, subject.task
     batch, targets = subject.batch([3, 5, 2, 4, 0, 1], [4, 2, 3, 3, 5, 1]), task.targets(EXAMPLES)[np.arange(6)]

@@ -19,7 +19,7 @@ from lat.pipeline.report.strengths import strengths
 FORMATS = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
 COLOUR = "#ffb000"
 LONGEST_SIDE, DPI = 1200, 200
-DIMMED, LABELLED, MOST_LABELS = 0.4, 0.3, 12  # brightness outside the attention; the strength that earns a label
+DIMMED, LABELLED, MOST_LABELS = 0.5, 0.3, 12  # brightness outside the attention; the strength that earns a label
 WIDTH, PANEL_WIDTH, PANEL_COLUMNS, LINE = 6.0, 2.2, 4, 0.34  # inches
 
 
@@ -60,8 +60,8 @@ def _panel(
 ) -> None:
     axes.set_axis_off()
     boxes = np.reshape(prediction.boxes, (-1, 4)) * np.tile(np.divide(photograph.size, prediction.size), 2)
-    light = np.full(photograph.size[::-1], DIMMED if weights else 1.0)
     scaled = strengths(weights or [])
+    light = np.full(photograph.size[::-1], 1 - (1 - DIMMED) * max(scaled, default=0))
     order = np.argsort(scaled, stable=True)
     for rank, index in enumerate(order[::-1]):
         (x1, y1, x2, y2), strength = boxes[index], scaled[index]
@@ -71,17 +71,14 @@ def _panel(
         axes.add_patch(Rectangle((x1, y1), x2 - x1, y2 - y1, fill=False, edgecolor=edge, linewidth=0.5 + 2 * strength))
         if weights and strength >= LABELLED and rank < labels:
             text, plate = f"{prediction.labels[index]} {weights[index]:.2f}", {"fc": COLOUR, "ec": "none", "pad": 1.5}
-            late = x1 > 0.8 * photograph.width  # or it would leave the picture
-            place: dict[str, Any] = {
-                "xy": (x2 if late else x1, y1),
-                "xytext": (-2 if late else 2, -2),
-                "ha": "right" if late else "left",
-            }
+            # Above the box and from its left, unless it would leave the picture.
+            late, high = x1 > 0.8 * photograph.width, y1 < 0.08 * photograph.height
+            place: dict[str, Any] = {"xy": (x2 if late else x1, y1), "xytext": (-1 if late else 1, -2 if high else 2)}
+            place |= {"ha": "right" if late else "left", "va": "top" if high else "bottom"}
             axes.annotate(
                 text,
                 **place,
                 textcoords="offset points",
-                va="top",
                 fontsize=font,
                 bbox=plate,
                 parse_math=False,

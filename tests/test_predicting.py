@@ -1,0 +1,251 @@
+"""From a folder with spreadsheets to `lat ask`, the report and the page, with stand-in networks."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+
+import miniature
+import numpy as np
+import psutil
+import pytest
+from dag import ENVIRONMENT, Project
+from PIL import Image
+
+import lat
+from lat.pipeline.cluster import ClusterSettings
+from lat.pipeline.errors import LatError
+from lat.pipeline.extraction.job import extract, find_images
+from lat.pipeline.params import parse_entry
+from lat.pipeline.predicting.figure import draw_figure
+
+HOSTILE = "<img src=x onerror=alert(1)>$x_$"
+ASKED = ["How many cats are there?", "How many cups?", "What is the person in?"]
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory, weights):
+    top = tmp_path_factory.mktemp("predicting")
+    (top / "data").mkdir()
+    names = [f"{n}.jpg" for n in range(20)]
+    for number, name in enumerate(names):
+        (top / "data" / name).write_bytes(miniature.picture(number))
+    answers = [
+        (name, text, answer)
+        for n, name in enumerate(names)
+        for text, answer in zip(ASKED, (n % 3, n % 2, HOSTILE), strict=True)
+    ]
+    (top / "data/questions.csv").write_text(
+        "image,question,answer\n" + "".join(f"{a},{b},{c}\n" for a, b, c in answers)
+    )
+    (top / "data/captions.csv").write_text("image,caption\n" + "".join(f"{name},A cat in a cup\n" for name in names))
+    Project(top).run("lat", "init", "project", "--data", "data")
+    project = Project(top / "project")
+    project.set(
+        {
+            f"detectors.detr.{name}": str(weights / folder)
+            for name, folder in (("weights", "detr"), ("backbone", "backbone"))
+        }
+        | {"detectors.detr.min_regions": 3, "embeddings.minilm.weights": str(weights / "bert")}
+        | {"train": ["count_sum", "count_lat", "updn_lat_small", "caption_lat_small"], "models.count_lat.width": 8}
+        | {"models.caption_updn_small.batch_size": 2, "models.updn_small.batch_size": 4}
+    )
+    project.stages_run()
+    return project
+
+
+def checkpoint(project, model):
+    return project.path / "results" / model / "checkpoint"
+
+
+def read(project, name):
+    return json.loads((project.path / "results" / name).read_text())
+
+
+@pytest.mark.parametrize("model", ["count_sum", "count_lat", "updn_lat_small", "caption_lat_small"])
+def test_a_stored_image_gives_evaluations_answer_and_attention(project, model, pool):
+    predictor = lat.load(checkpoint(project, model))
+    for example in read(project, f"{model}/predictions/details.json")["gallery"]:
+        path = project.path.parent / "data" / example["image"]
+        found = predictor.ask(path, example["question"]) if example["question"] else predictor.caption(Image.open(path))
+        assert found.answer == example["answer"]
+        np.testing.assert_allclose(found.region_weights, example["region_weights"], atol=2e-3)
+    assert len(found.region_weights) == (1 if example["question"] else len(found.words))
+    assert len(draw_figure(found, Image.open(path)).axes) == (1 if example["question"] else 1 + len(found.words))
+
+
+def test_single_answers_are_scored_by_exact_match(project):
+    assert next(iter(read(project, "updn_lat_small/metrics.json")["test"])) == "exact_match"
+    assert "test.exact_match" in project.run("dvc", "metrics", "show")
+
+
+def test_an_unseen_word_gets_its_pretrained_vector(project):
+    predictor, seen = lat.load(checkpoint(project, "count_lat"), store=project.path / "data/regions.zarr"), []
+    assert "people" not in predictor.checkpoint.vocabulary
+    predictor.model.register_forward_pre_hook(lambda _, inputs: seen.extend(inputs))
+    predictor.ask(3, "How many people?")
+    settings = parse_entry("embeddings", "test", predictor.checkpoint.config["words"]["settings"])
+    wanted = settings.load(settings.fetch(), predictor.device).encode(["how", "many", "people"])
+    np.testing.assert_allclose(seen[0].words[0].cpu(), wanted, atol=1e-4)
+
+
+def test_a_store_is_read_by_id_and_another_detectors_is_refused(project, detector_values, tmp_path, pool):
+    store, data = lat.open_store(project.path / "data/regions.zarr"), project.path.parent / "data"
+    np.testing.assert_array_equal(store[7].features, store["7.jpg"].features)
+    extract(
+        data,
+        {"0.jpg": find_images(data)["0.jpg"]},
+        parse_entry("detectors", "test", detector_values),
+        ClusterSettings(),
+        tmp_path / "other",
+    )
+    with pytest.raises(LatError, match="trained on other regions"):
+        lat.load(checkpoint(project, "count_sum"), store=tmp_path / "other")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"weights_sha256": {}}, "not those that it was trained with"),
+        (
+            {
+                "settings": {
+                    "source": "pipeline/detectors/detectron.py",
+                    "config": "x.py",
+                    "weights": "x",
+                    "backbone": "detector",
+                }
+            },
+            "--trust",
+        ),
+        ({"settings": {"source": "pipeline/detectors/imported.py", "files": ["x.tsv"]}}, "--store"),
+    ],
+)
+def test_a_detector_that_is_not_the_checkpoints_own_or_is_code_is_refused(project, tmp_path, change, message):
+    copy = shutil.copytree(checkpoint(project, "count_sum"), tmp_path / "checkpoint", copy_function=shutil.copyfile)
+    config = json.loads((copy / "config.json").read_text())
+    (copy / "config.json").write_text(json.dumps(config | {"regions": config["regions"] | change}))
+    with pytest.raises(LatError, match=message):
+        lat.load(copy).ask(project.path.parent / "data/0.jpg", "How many?")
+
+
+def test_mistakes_are_named(project):
+    predictor = lat.load(checkpoint(project, "count_sum"))
+    for call, message in [
+        (predictor.caption, "Use `ask`"),
+        (lambda path: predictor.ask(path, "?"), "1 to 100 words"),
+        (lambda path: predictor.ask(path, "How?"), "not a file"),
+    ]:
+        with pytest.raises(LatError, match=message):
+            call("gone.jpg")
+
+
+def test_the_command_takes_a_folder_and_an_unreadable_image_costs_only_itself(project, photos, tmp_path):
+    (photos / "broken.jpg").write_bytes(b"no")
+    command = [
+        "lat",
+        "ask",
+        checkpoint(project, "updn_lat_small"),
+        photos,
+        ASKED[2],
+        "--json",
+        "--figure",
+        tmp_path / "out",
+    ]
+    done = subprocess.run(command, cwd=tmp_path, env=os.environ | ENVIRONMENT, capture_output=True, text=True)
+    assert (done.returncode, "broken.jpg can't be read" in done.stderr, "Traceback" in done.stderr) == (1, True, False)
+    assert [each["image"] for each in json.loads(done.stdout)] == ["grey.png", "landscape.png", "portrait.png"]
+    assert len(list((tmp_path / "out").iterdir())) == 3
+    output = project.run(
+        "lat",
+        "caption",
+        checkpoint(project, "caption_lat_small"),
+        photos / "grey.png",
+        "--figure",
+        photos / "grey.png",
+        fails=True,
+    )
+    assert "would replace the photograph" in output
+
+
+def test_help_imports_no_heavy_library():
+    script = "import sys, lat.stages.cli; print({'torch', 'numpy', 'pydantic'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+@pytest.fixture
+def page():
+    """A real browser's page. It may ask only for files and for this machine."""
+    if not (browser_path := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("Chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=browser_path)
+        page, faults = browser.new_page(), []
+
+        def only_local(route):
+            if route.request.url.startswith(("file:", "http://127.0.0.1:")):
+                return route.continue_()
+            faults.append(route.request.url)
+            return route.abort()
+
+        page.route("**/*", only_local)
+        page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
+        yield page
+        browser.close()
+    assert faults == []
+
+
+def test_the_report_stands_alone_and_sets_any_two_models_side_by_side(project, page, tmp_path):
+    page.goto(shutil.copyfile(project.path / "report/report.html", tmp_path / "report.html").as_uri())
+    assert page.locator("h2").all_inner_texts() == ["Counting", "VQA", "Captioning"]
+    assert HOSTILE in page.locator("section").nth(1).inner_text()
+    counting = page.locator("section").first
+    assert "By true count" in counting.inner_text()
+
+    def left_to_right():
+        cards = counting.locator(".example").first.locator("figure:visible").all()
+        return [card.get_attribute("data-model") for card in sorted(cards, key=lambda card: card.bounding_box()["x"])]
+
+    assert left_to_right() == ["count_sum", "count_lat"]
+    for side, model in zip(counting.locator(".side").all(), ["count_lat", "count_sum"], strict=True):
+        side.select_option(model)
+    assert left_to_right() == ["count_lat", "count_sum"]
+    counting.locator(".filter").select_option("right")
+    right = sum(each["score"] == 100 for each in read(project, "count_lat/predictions/details.json")["gallery"])
+    assert counting.locator(".example:visible").count() == right
+
+
+def test_the_page_answers_about_a_dropped_photograph_on_loopback_only(project, page, photos):
+    from playwright.sync_api import expect
+
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    models = [checkpoint(project, name) for name in ("count_sum", "caption_lat_small")]
+    environment = os.environ | ENVIRONMENT
+    with psutil.Popen(["lat", "serve", *map(str, models), "--port", str(port)], env=environment) as server:
+        try:
+            deadline = time.monotonic() + 120
+            while not (listening := [each.laddr for each in server.net_connections() if each.status == "LISTEN"]):
+                assert time.monotonic() < deadline and server.poll() is None
+                time.sleep(0.2)
+            assert listening == [("127.0.0.1", port)]
+            page.goto(f"http://127.0.0.1:{port}")
+            page.locator("input[type=file]").first.set_input_files(photos / "portrait.png")
+            page.locator("img[src*=portrait]").wait_for()
+            page.get_by_label("Question").fill(ASKED[0])
+            wanted = (
+                lat.load(models[0]).ask(photos / "portrait.png", ASKED[0]),
+                lat.load(models[1]).caption(photos / "portrait.png"),
+            )
+            for model, prediction in zip(models, wanted, strict=True):
+                page.get_by_text(str(model)).click()
+                page.get_by_role("button", name="Ask").click()
+                expect(page.get_by_label("Answer")).to_have_value(str(prediction.answer), timeout=120_000)
+            expect(page.locator("img[src*='image.png']")).to_be_visible()
+        finally:
+            server.terminate()
