@@ -13,7 +13,7 @@ demo: .venv/installed
 	@echo && cat report/scores.md
 
 test: .venv/installed
-	.venv/bin/python -m pytest -q
+	OMP_NUM_THREADS=1 .venv/bin/python -m pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
 
 test-tables: .venv/installed
 	.venv/bin/python -m pytest -q -m tables

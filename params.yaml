@@ -475,3 +475,5 @@ tables:
 # Changing these re-runs nothing.
 cluster:
   workers: null # null is one per GPU, or one per four CPU cores
+  scheduler: null # an existing Dask scheduler's address or file, in place of those workers
+  save_seconds: 120 # how often training saves the state from which it would continue

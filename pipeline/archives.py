@@ -1,5 +1,6 @@
 """Streaming a file whether it is plain, gzipped or inside a zip."""
 
+import errno
 import io
 import zipfile
 import zlib
@@ -24,6 +25,19 @@ def naming_damage(where: object) -> Iterator[None]:
         raise LatError(f"{where} is damaged or cut short ({error}). Copy or download it again.") from None
 
 
+@contextmanager
+def opened_zip(path: Path) -> Iterator[zipfile.ZipFile]:
+    """A damaged header can also pass for a bad offset, a bad name, encryption or an unknown method."""
+    with naming_damage(path), path.open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                yield archive
+        except (OSError, ValueError, RuntimeError) as error:
+            if getattr(error, "errno", None) not in (None, errno.EINVAL):
+                raise
+            raise zipfile.BadZipFile(error) from None
+
+
 def streams(path: Path, choose: Callable[[list[str]], list[str]]) -> Iterator[tuple[str, IO[bytes]]]:
     """The file itself, or those members of a zip that `choose` picks: each with a name for messages."""
     suffix = path.suffix.lower()
@@ -31,7 +45,7 @@ def streams(path: Path, choose: Callable[[list[str]], list[str]]) -> Iterator[tu
         with igzip.open(path) if suffix == ".gz" else path.open("rb", buffering=0) as file:
             yield str(path), io.BufferedReader(file, BUFFER_BYTES)
         return
-    with naming_damage(path), zipfile.ZipFile(path) as archive:
+    with opened_zip(path) as archive:
         names = [name for name in archive.namelist() if not name.endswith("/") and PurePosixPath(name).name[0] != "."]
         for name in choose(sorted(names)):
             with archive.open(name) as member:

@@ -46,12 +46,13 @@ class Tables:
     captions: list[Row]
     box_files: dict[str, str] = field(default_factory=dict)  # path: content hash
     generated: bool = False  # made by us, so its scores compare with nothing
+    skip_unreadable: bool = False
 
     def write(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         images = [{"image": name, "sha256": each} for name, each in self.images.items()]
         for name, rows in {"images": images, "questions": self.questions, "captions": self.captions}.items():
-            schema = SCHEMAS[name].with_metadata({"generated": str(self.generated)})
+            schema = SCHEMAS[name].with_metadata({"generated": str(self.generated), "skip": str(self.skip_unreadable)})
             pq.write_table(pa.Table.from_pylist(rows, schema), folder / f"{name}.parquet", compression="zstd")
         write_json(folder / "box_files.json", self.box_files)
         # Apart from the tables, so that moving the images re-runs no detector.
@@ -71,3 +72,7 @@ def read_images(folder: Path) -> tuple[Path, dict[str, str]]:
 
 def is_generated(table: pa.Table) -> bool:
     return table.schema.metadata[b"generated"] == b"True"
+
+
+def skips_unreadable(folder: Path) -> bool:
+    return pq.read_schema(folder / "images.parquet").metadata.get(b"skip") == b"True"

@@ -1,6 +1,8 @@
 """The `lat` command. Each subcommand imports what it needs, so that `--help` is instant."""
 
 import json
+import os
+import shutil
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -44,6 +46,8 @@ def extract(
         list[str] | None, typer.Option("--set", "-S", help="Change a detector setting, as in -S threshold=0.5.")
     ] = None,
     workers: Annotated[int | None, typer.Option(min=1, help="Default: one per GPU, or per four cores.")] = None,
+    scheduler: Annotated[str | None, typer.Option(help="An existing Dask scheduler: its address or file.")] = None,
+    skip_unreadable: Annotated[bool, typer.Option("--skip-unreadable", help="Leave such images out.")] = False,
 ) -> None:
     """Extract a region store. Settings are the current project's, or else the defaults."""
     from lat.pipeline.cluster import ClusterSettings
@@ -54,14 +58,15 @@ def extract(
     key = features or params.get("features", "")
     values = entry(params, "detectors", key, "--features") | parse_changes(changes or [])
     settings = parse_entry("detectors", key, values)
-    cluster = ClusterSettings.parse({"workers": workers} if workers else params.get("cluster", {}), "cluster")
+    given = {"workers": workers, "scheduler": scheduler} if workers or scheduler else {}
+    cluster = ClusterSettings.parse(params.get("cluster", {}) | given, "cluster")
 
     from lat.pipeline.detectors.base import DetectorSettings
     from lat.pipeline.extraction import job
 
     if not isinstance(settings, DetectorSettings):
         raise LatError(f"{key} is not a detector. Use `lat import` for features that you already hold.")
-    job.extract(images, job.find_images(images), settings, cluster, out)
+    job.extract(images, job.find_images(images), settings, cluster, out, skip_unreadable)
 
 
 @app.command("import")
@@ -170,9 +175,9 @@ def inspect(
 
 @app.command()
 def cache(
-    prune: Annotated[bool, typer.Option("--prune", help="Remove the work that no store links to.")] = False,
+    prune: Annotated[bool, typer.Option("--prune", help="Remove interrupted work, and unused regions.")] = False,
 ) -> None:
-    """Show the size of the pool of finished extraction."""
+    """Show the size of the cache: finished extraction, interrupted training and downloads."""
     from rich.filesize import decimal
 
     from lat.pipeline.extraction.pool import pools
@@ -181,7 +186,9 @@ def cache(
     if prune:
         for pool in pools():
             pool.prune()
-    typer.echo(f"{cache_folder()}: {decimal(sum(pool.size() for pool in pools()))}")
+        shutil.rmtree(cache_folder() / "training", ignore_errors=True)
+    files = (Path(folder, name) for folder, _, names in os.walk(cache_folder()) for name in names)
+    typer.echo(f"{cache_folder()}: {decimal(sum(file.lstat().st_size for file in files))}")
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ from lat.pipeline.detectors.base import DetectorSettings
 from lat.pipeline.extraction import job
 from lat.pipeline.files import read_json
 from lat.pipeline.params import read_entry, read_params
-from lat.pipeline.tables import read_images
+from lat.pipeline.tables import read_images, skips_unreadable
 from lat.stages.command import run_stage
 
 
@@ -15,7 +15,8 @@ def extract(features: str, tables: Path, out: Path) -> None:
     settings = read_entry("detectors", features)
     if isinstance(settings, DetectorSettings):
         settings = settings.with_annotations(list(read_json(tables / "box_files.json")))
-        job.extract(*read_images(tables), settings, ClusterSettings.parse(read_params()["cluster"], "cluster"), out)
+        cluster = ClusterSettings.parse(read_params()["cluster"], "cluster")
+        job.extract(*read_images(tables), settings, cluster, out, skips_unreadable(tables))
     else:  # features that were made elsewhere
         settings.build(out)
 

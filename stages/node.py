@@ -46,9 +46,10 @@ def _run(chosen: Node, choices: Choices) -> None:
 
             embed(choices.key(chosen, "words"), inputs[0], inputs[1], chosen.out)
         case "train":
+            from lat.pipeline.cluster import ClusterSettings
             from lat.pipeline.papers.train import train_seeds
 
-            train_seeds(chosen)
+            train_seeds(chosen, ClusterSettings.parse(choices.params["cluster"], "cluster").save_seconds)
         case "score":
             from lat.pipeline.papers.score import score_seeds
 

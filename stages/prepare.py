@@ -1,5 +1,6 @@
 """Turn a data set into the images, questions and captions tables."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from lat.pipeline.console import say
@@ -10,7 +11,8 @@ from lat.stages.command import run_stage
 
 
 def prepare(dataset: str, files: Path, out: Path) -> None:
-    tables = read_entry("datasets", dataset).read(read_json(files), out)
+    settings = read_entry("datasets", dataset)
+    tables = replace(settings.read(read_json(files), out), skip_unreadable=settings.skip_unreadable)
     check_tables(tables)
     tables.write(out)
     say(describe_tables(tables))

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from lat.pipeline.cluster import ClusterSettings
 from lat.pipeline.params import read_params
 from lat.pipeline.training import trainer
 from lat.pipeline.training.checkpoint import load_checkpoint
@@ -14,7 +15,8 @@ def train(model: str, tables: Path, regions: Path, words: Path, out: Path, start
     params = read_params()
     settings = read_model(params, model)
     loader = Loader(tables, regions, words, settings.make_task())
-    trainer.train(settings, loader, params["seed"], out, load_checkpoint(start) if start else None)
+    seconds = ClusterSettings.parse(params["cluster"], "cluster").save_seconds
+    trainer.train(settings, loader, params["seed"], out, load_checkpoint(start) if start else None, seconds)
 
 
 if __name__ == "__main__":

@@ -135,12 +135,21 @@ def archives():
     return zips
 
 
+def zipped(members):
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        for name, content in members.items():
+            archive.writestr(
+                zipfile.ZipInfo(name),
+                content if isinstance(content, bytes) else json.dumps(content),
+                zipfile.ZIP_DEFLATED,
+            )
+    return data.getvalue()
+
+
 def publish(site, address, path):
     """Puts the zips in `site`, and writes at `path` the product's list of sources, with `address` for every host."""
     for name, members in archives().items():
-        with zipfile.ZipFile(site / name, "w") as archive:
-            for member, content in members.items():
-                archive.writestr(member, content if isinstance(content, bytes) else json.dumps(content))
+        (site / name).write_bytes(zipped(members))
     with zipfile.ZipFile(site / "val2014.zip") as archive:
         archive.extractall(site)
 

@@ -22,6 +22,13 @@ def test_every_mode_gives_the_same_rgb(mode, kind):
     np.testing.assert_array_equal(decoded(Image.fromarray(GREY).convert(mode), kind), np.dstack([GREY] * 3))
 
 
+@pytest.mark.parametrize(("mode", "kind"), [("RGB", "WEBP"), ("RGBA", "WEBP"), ("CMYK", "JPEG"), ("L", "JPEG")])
+def test_lossy_formats_give_nearly_the_same_rgb(mode, kind):
+    np.testing.assert_allclose(
+        decoded(Image.fromarray(GREY).convert(mode), kind, quality=100), np.dstack([GREY] * 3), atol=4
+    )
+
+
 def test_sixteen_bits_are_scaled_not_clipped():
     np.testing.assert_array_equal(decoded(Image.fromarray(GREY.astype(np.uint16) * 257))[..., 0], GREY)
 

@@ -77,6 +77,18 @@ def test_a_stored_image_gives_evaluations_answer_and_attention(project, model, p
     assert len(draw_figure(found, Image.open(path)).axes) == (1 if example["question"] else 1 + len(found.words))
 
 
+def test_boxes_crops_and_figures_share_the_upright_frame(project, tmp_path):
+    predictor, upright = lat.load(checkpoint(project, "count_lat")), Image.open(project.path.parent / "data/0.jpg")
+    (exif := Image.Exif())[0x0112] = 6  # to be shown a quarter turn clockwise
+    upright.save(tmp_path / "upright.png")
+    upright.rotate(90, expand=True).save(tmp_path / "turned.png", exif=exif)
+    found = [predictor.ask(tmp_path / f"{name}.png", ASKED[0]) for name in ("upright", "turned")]
+    assert found[0] == found[1] == predictor.ask(Image.open(tmp_path / "turned.png"), ASKED[0])
+    for name in ("upright", "turned"):
+        predictor.draw(found[0], tmp_path / f"{name}.png", tmp_path / f"figures/{name}.png")
+    assert len({path.read_bytes() for path in (tmp_path / "figures").iterdir()}) == 1
+
+
 def test_single_answers_are_scored_by_exact_match(project):
     assert next(iter(read(project, "updn_lat_small/metrics.json")["test"])) == "exact_match"
     assert "test.exact_match" in project.run("dvc", "metrics", "show")

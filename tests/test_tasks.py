@@ -108,6 +108,27 @@ def test_a_store_with_other_words_gives_the_same_output(tmp_path):
     assert torch.equal(*outputs)
 
 
+@pytest.mark.skipif(torch.cuda.device_count() == 1, reason="two processes need two GPUs, or none")
+@pytest.mark.parametrize("loss", ["bce", "bce_sum"])
+def test_two_processes_take_the_steps_of_one_and_score_each_example_once(tmp_path, loss):
+    """Batches of 11 and 1, so that the shares are uneven, and once empty."""
+    results = []
+    for processes in (1, 2):
+        model = settings(
+            "updn_lat_small",
+            processes=processes,
+            batch_size=11,
+            dropout=0,
+            precision="float32",
+            loss=loss,
+            adam_eps=1.0,
+            clip_norm=None,
+        )
+        weights = train(model, make_loader(tmp_path, model), 0, out := tmp_path / str(processes)).cpu().state_dict()
+        results.append([weights, [np.loadtxt(path, skiprows=1) for path in sorted(out.rglob("*.tsv"))]])
+    torch.testing.assert_close(*results, atol=1e-5, rtol=1e-5)
+
+
 def test_losses_equal_their_definitions():
     torch.manual_seed(0)
     logits, votes = torch.randn(2, 3), torch.tensor([[0] * 7 + [2] * 2 + [vqa.UNLISTED], [1] * 10])
@@ -155,13 +176,14 @@ def no_java(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
 
 
-def test_self_critical_training_continues_a_captioner_and_moves_every_weight(tmp_path, no_java):
+@pytest.mark.parametrize("baseline", ["greedy", "samples"])
+def test_self_critical_training_continues_a_captioner_and_moves_every_weight(tmp_path, no_java, baseline):
     first, _ = train_and_evaluate(tmp_path, settings("caption_lat_small"))
     assert set(first.outputs) == {"<end>", "<unknown>", "a", "cat", "teddy", "bear", "person"}
     captions = json.loads((tmp_path / "predictions/test.json").read_text())
     assert [each["image_id"] for each in captions] == [16, 17, 18, 19]
 
-    model = settings("caption_lat_small_scst", lr=1e-4)
+    model = settings("caption_lat_small_scst", lr=1e-4, temperature=1, baseline=baseline)
     loader = make_loader(tmp_path, model)
     loader.examples = loader.examples.set_column(3, "captions", [[[f"a {word}"] for word in ("cat", "bear") * 10]])
     after = train(model, loader, 0, tmp_path / "next", first).state_dict()

@@ -62,7 +62,7 @@ def run(tmp_path_factory):
 def test_a_shuffled_epoch_gives_each_example_once_with_its_own_inputs(tmp_path):
     loader, regions, asked, rows = make_inputs(tmp_path)
     seen = []
-    for picked, batch in loader.batches(loader.split("train"), 8, np.random.default_rng(1)):
+    for picked, batch in loader.batches(loader.split("train"), 8, np.random.default_rng(1).permutation(25)):
         seen += picked.tolist()
         for k, index in enumerate(picked):
             wanted, real = regions[rows[index]["image"]], batch.region_mask[k]

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from lat.pipeline.errors import LatError, some
 from lat.pipeline.files import hash_remembered, list_files
+from lat.pipeline.image_ids import check_names
 from lat.pipeline.metrics.vqa_text import normalise
 from lat.pipeline.settings import Entry
 from lat.pipeline.tables import Tables
@@ -18,6 +19,7 @@ class DatasetSettings(Entry, ABC):
     """A data set's file subclasses this as `Settings`."""
 
     path: str = Field(min_length=1)
+    skip_unreadable: bool = False  # whether images that can't be read are left out, with their examples
 
     def sources(self) -> object:
         """Whatever decides the tables, beyond the settings and the code."""
@@ -31,6 +33,7 @@ class DatasetSettings(Entry, ABC):
 
 def check_tables(tables: Tables) -> None:
     """Refuses what would give a wrong score, or fail only after hours of extraction."""
+    check_names(tables.images)
     keys = Counter((row["source"], row["question_id"]) for row in tables.questions)
     if repeated := [f"{source} {number}" for (source, number), times in keys.items() if times > 1]:
         raise LatError(f"These question ids appear more than once: {some(repeated)}.")

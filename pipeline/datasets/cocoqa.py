@@ -6,7 +6,7 @@ from lat.pipeline.datasets.howmanyqa import voted_count
 from lat.pipeline.datasets.origins import Origins
 from lat.pipeline.datasets.pictures import TRAIN, VAL
 from lat.pipeline.datasets.published import PublishedSettings, hold_out
-from lat.pipeline.datasets.records import read_text
+from lat.pipeline.datasets.records import is_id, read_text
 from lat.pipeline.errors import LatError
 from lat.pipeline.tables import Row
 
@@ -33,8 +33,10 @@ def read_cocoqa(folder: Path, part: str) -> list[Row]:
         raise LatError(f"The files of {folder} should have as many lines as each other: {counts}.")
     rows = []
     for number, (image, question, answer, kind) in enumerate(zip(*columns, strict=True)):
-        if not image.isdecimal() or kind not in TYPES:
-            raise LatError(f"{folder}, line {number + 1}: {image!r} is not an image id, or {kind!r} is not a type.")
+        if not is_id(image) or kind not in TYPES:
+            raise LatError(
+                f"{folder}, line {number + 1}: {image[:40]!r} is not an image id, or {kind!r} is not a type."
+            )
         row: Row = {"source": f"cocoqa_{part}", "question_id": number, "image_id": int(image), "question": question}
         row |= {"split": part, "answers": [answer], "answer": answer, "question_type": TYPES[kind]}
         row["answer_type"] = "number" if TYPES[kind] == "number" else "other"

@@ -8,7 +8,7 @@ from lat.pipeline.datasets.cocoqa import read_published_cocoqa
 from lat.pipeline.datasets.origins import Origins
 from lat.pipeline.datasets.pictures import TRAIN, VAL
 from lat.pipeline.datasets.published import PublishedSettings, read_published_vqa
-from lat.pipeline.datasets.records import read_text
+from lat.pipeline.datasets.records import is_id, read_text
 from lat.pipeline.errors import LatError
 from lat.pipeline.tables import Row
 
@@ -38,7 +38,7 @@ def read_ids(path: Path) -> list[int]:
     """One per line, as a spreadsheet's column is saved. Blank lines, and a heading above the first id, are skipped."""
     ids: list[int] = []
     for number, line in enumerate(read_text(path).split("\n"), 1):
-        if (cell := line.strip(' \t,;"')).isdecimal():
+        if is_id(cell := line.strip(' \t,;"')):
             ids.append(int(cell))
         elif cell and (ids or not cell[0].isalpha()):
             raise LatError(f"{path}, line {number}: {line[:40]!r} is not one question id.")

@@ -1,12 +1,12 @@
 """HowMany-QA: lists of the counting questions of VQA v2 and Visual Genome, and the rule that gives each its count."""
 
-import zipfile
 from collections import Counter
 from pathlib import Path
 from typing import NotRequired
 
 from typing_extensions import TypedDict
 
+from lat.pipeline.archives import opened_zip
 from lat.pipeline.console import say
 from lat.pipeline.datasets.records import parse_records, read_records
 from lat.pipeline.errors import LatError, some
@@ -93,10 +93,9 @@ def _is_zip(path: Path) -> bool:
 
 
 def _unzip(path: Path) -> bytes:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if archive.getinfo(MEMBER).file_size > MAX_MEMBER_BYTES:
-                raise LatError(f"{MEMBER} in {path} is over the limit of {MAX_MEMBER_BYTES:,} bytes.")
-            return archive.read(MEMBER)
-    except (zipfile.BadZipFile, KeyError):
-        raise LatError(f"{path} is not a whole zip file that holds {MEMBER}.") from None
+    with opened_zip(path) as archive:
+        if MEMBER not in archive.namelist():
+            raise LatError(f"{path} is not a whole zip file that holds {MEMBER}.")
+        if archive.getinfo(MEMBER).file_size > MAX_MEMBER_BYTES:
+            raise LatError(f"{MEMBER} in {path} is over the limit of {MAX_MEMBER_BYTES:,} bytes.")
+        return archive.read(MEMBER)

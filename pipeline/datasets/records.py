@@ -26,6 +26,10 @@ def read_records(path: Path, shape: type[Shape], what: str) -> Shape:
     return parse_records(path.read_bytes(), shape, path, what)
 
 
+def is_id(text: str) -> bool:
+    return text.isdecimal() and len(text) < len(str(2**63))
+
+
 def read_text(path: Path) -> str:
     """With `\\n` for every kind of line ending."""
     return io.StringIO(_decode(path.read_bytes(), path), newline=None).read()

@@ -47,6 +47,8 @@ def _text(value: Any, where: str) -> str:
         raise LatError(f"{where} has a list or an object where one text should be. Give each its own line.")
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if re.search("[\ud800-\udfff]", str(value)):
+        raise LatError(f"{where} has half of a character, from a cut \\u escape.")
     return "" if value is None else str(value).strip()
 
 

@@ -1,12 +1,11 @@
 """Unpacking a downloaded zip, which is not trusted."""
 
 import shutil
-import zipfile
 from pathlib import Path, PureWindowsPath
 
 from rich.filesize import decimal
 
-from lat.pipeline.archives import naming_damage
+from lat.pipeline.archives import opened_zip
 from lat.pipeline.errors import LatError, some
 from lat.pipeline.files import staged
 
@@ -16,7 +15,7 @@ SPARE_BYTES = 2**24
 
 def unpack(path: Path, target: Path) -> None:
     """`target` appears only once it is whole. zipfile makes no links, and writes no more than each member declares."""
-    with naming_damage(path), zipfile.ZipFile(path) as archive:
+    with opened_zip(path) as archive:
         names = {name: PureWindowsPath(name) for name in archive.namelist()}  # it knows both kinds of separator
         if unsafe := [name for name, place in names.items() if place.anchor or ".." in place.parts]:
             raise LatError(f"{path} holds paths that lead outside its folder: {some(unsafe)}.")

@@ -13,6 +13,7 @@ from lat.pipeline.errors import LatError
 from lat.pipeline.extraction.extractor import Extractor, Prepared, Recipe
 from lat.pipeline.extraction.pool import Pool, publish
 from lat.pipeline.files import hash_files, hash_json, list_files
+from lat.pipeline.image_ids import check_names
 from lat.pipeline.images import DECODE_ERRORS, SUFFIXES, is_image, open_image
 from lat.pipeline.sources import fingerprint
 from lat.pipeline.store.regions import RegionStore, write_regions
@@ -32,12 +33,18 @@ def find_images(folder: Path) -> dict[str, str]:
 
 
 def extract(
-    folder: Path, images: dict[str, str], settings: DetectorSettings, cluster: ClusterSettings, out: Path
+    folder: Path,
+    images: dict[str, str],
+    settings: DetectorSettings,
+    cluster: ClusterSettings,
+    out: Path,
+    skip_unreadable: bool = False,
 ) -> RegionStore:
     """Builds the store of `images`, which maps paths under `folder` to content hashes, at `out`."""
     check_replaceable(out)
     if not images:
         raise LatError(f"{folder} holds no images for a detector to run on. Add them, or select imported features.")
+    check_names(images)
     recipe = Recipe.fetch(settings)
     code = fingerprint(settings.source, "pipeline/extraction/extractor.py")
     provenance = recipe.describe() | {"code_sha256": hash_json(code)}
@@ -46,10 +53,21 @@ def extract(
         found = pool.find(name_of)
         missing = {name: images[name] for key, name in name_of.items() if key not in found}
         say(f"{len(images):,} images: {len(missing):,} to extract, {len(images) - len(missing):,} reused.")
+        unreadable: dict[str, str] = {}
         if missing:
-            _extract_parts(folder.resolve(), missing, recipe, provenance, cluster, pool)
+            unreadable = _extract_parts(folder.resolve(), missing, recipe, provenance, code, cluster, pool)
             found |= pool.find(name_of.keys() - found.keys())
-        store = publish(pool.gather(images, found), out)
+        # A copy of an unreadable file is unreadable too.
+        bad = {
+            name: unreadable[first]
+            for name, each in images.items()
+            if (first := name_of[pool.key(name, each)]) in unreadable
+        }
+        if bad:
+            _report_unreadable(folder, bad, skip_unreadable and len(bad) < len(images))
+        store = publish(
+            pool.gather({name: each for name, each in images.items() if name not in bad}, found, sorted(bad)), out
+        )
     say(f"Wrote {store.offsets[-1]:,} regions of {len(store):,} images to {out}.")
     return store
 
@@ -59,9 +77,11 @@ def _extract_parts(
     images: dict[str, str],
     recipe: Recipe,
     provenance: dict[str, Any],
+    code: dict[str, str],
     cluster: ClusterSettings,
     pool: Pool,
-) -> None:
+) -> dict[str, str]:
+    """Returns why each image left out was unreadable."""
     sizes, unreadable = {}, {}
     for name in images:
         try:
@@ -75,24 +95,34 @@ def _extract_parts(
     if parts:
         work = partial(_extract_part, folder=folder, pool_folder=pool.folder, provenance=provenance)
         with (
-            run_tasks(cluster, partial(Extractor, recipe), work, parts) as results,
+            run_tasks(cluster, partial(Extractor, recipe), work, parts, code) as results,
             progress("Extracting", len(order)) as advance,
         ):
             for index, failures in results:
                 unreadable |= failures
                 advance(len(parts[index]))
-    if unreadable:
-        listing = "".join(f"\n  {name}: {reason}" for name, reason in sorted(unreadable.items()))
+    return unreadable
+
+
+def _report_unreadable(folder: Path, reasons: dict[str, str], skip: bool) -> None:
+    listing = "".join(f"\n  {name}: {reason}" for name, reason in sorted(reasons.items()))
+    message = f"{len(reasons):,} of the images in {folder} can't be read:{listing}\n"
+    if not skip:
         raise LatError(
-            f"{len(unreadable):,} of the images in {folder} can't be read:{listing}\n"
-            "Mend or remove them and run again. The other images' regions are kept."
+            f"{message}The other images' regions are kept. Mend or remove these and run again, or leave them out with "
+            "`skip_unreadable: true` in the data set's entry, or with --skip-unreadable."
         )
+    say(f"{message}They are left out.")
 
 
 def _extract_part(
     extractor: Extractor, images: dict[str, str], folder: Path, pool_folder: Path, provenance: dict[str, Any]
 ) -> dict[str, str]:
     """Runs on a worker. Writes one part to the pool, and returns why each image left out was unreadable."""
+    if hidden := [path for path in (folder, pool_folder) if not path.is_dir()]:
+        raise LatError(
+            f"A worker can't see {hidden[0]}. Every machine needs the images and LAT_CACHE at the same paths."
+        )
     unreadable: dict[str, str] = {}
 
     def prepare(name: str) -> Prepared | None:

@@ -79,13 +79,15 @@ class Pool:
             wanted -= rows.keys()
         return found
 
-    def gather(self, images: dict[str, str], found: dict[Key, tuple[RegionStore, int]]) -> Path:
+    def gather(self, images: dict[str, str], found: dict[Key, tuple[RegionStore, int]], left_out: list[str]) -> Path:
         """The whole store of `images`, built if need be. Parts that it makes redundant are removed."""
-        path = self.path("whole", images)
+        path = self.path("whole", images | dict.fromkeys(left_out, ""))
         stores = {store.path: store for store, _ in found.values()}
         if path not in stores and not is_sound(path):
             computed_with = sorted({each for store in stores.values() for each in store.provenance["computed_with"]})
             provenance = next(iter(stores.values())).provenance | {"computed_with": computed_with}
+            provenance.pop("left_out", None)
+            provenance |= {"left_out": left_out} if left_out else {}
             gather_regions(path, images, [found[self.key(*image)] for image in images.items()], provenance)
         for store in stores.values():
             if store.path.name.startswith("part-") and all(key in found for key in self._keys(store)):
@@ -98,9 +100,6 @@ class Pool:
 
     def _keys(self, store: RegionStore) -> list[Key]:
         return list(map(self.key, store.names if self.by_name else repeat(""), store.hashes))
-
-    def size(self) -> int:
-        return sum(file.stat().st_size for file in self.folder.rglob("*") if file.is_file())
 
     def prune(self) -> None:
         """Removes the entries that no output links to. A pool that a run is using is left alone."""

@@ -1,4 +1,4 @@
-"""One split's scores: numbers, and perhaps why a metric is `absent`, the `overlap` with training, and a `note`."""
+"""One split's scores: numbers, and perhaps what is `absent`, the `overlap`, what was `left_out`, and a `note`."""
 
 from typing import Any
 
@@ -15,6 +15,8 @@ def remarks(scores: dict[str, Any]) -> list[str]:
     absent = [f"{name} is absent, because {reason}." for name, reason in scores.get("absent", {}).items()]
     if overlap := scores.get("overlap"):
         absent.append("Also in the training data: " + ", ".join(f"{n:,} {kind}" for kind, n in overlap.items()) + ".")
+    if left_out := scores.get("left_out"):
+        absent.append(f"{left_out['examples']:,} examples on unreadable images are left out.")
     return absent + ([f"{scores['note']}."] if "note" in scores else [])
 
 

@@ -3,7 +3,7 @@
 from lat.pipeline.files import hash_json, read_json, write_json
 from lat.pipeline.papers.nodes import RESULT, Node
 from lat.pipeline.papers.revision import revision
-from lat.pipeline.papers.train import DONE, data_digests
+from lat.pipeline.papers.train import DONE
 from lat.pipeline.training.checkpoint import load_checkpoint
 from lat.pipeline.training.evaluation import evaluate
 from lat.pipeline.training.loader import Loader
@@ -18,5 +18,5 @@ def score_seeds(node: Node) -> None:
         metrics = evaluate(checkpoint, loader, node.out / name, each=True)
         seeds.append({"metrics": metrics, "commit": read_json(trained / name / DONE)["commit"]})
     examples = {split: len(loader.split(split)) for split in metrics}
-    result = {"fingerprint": hash_json(facts), "commit": revision(), "digests": data_digests(node, loader)}
+    result = {"fingerprint": hash_json(facts), "commit": revision(), "digests": loader.digests}
     write_json(node.out / RESULT, result | {"examples": examples, "seeds": seeds})

@@ -1,5 +1,6 @@
 """Writing a store as a stream, in constant memory. Nothing shows at its path until all is there."""
 
+import errno
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -114,7 +115,7 @@ class StoreWriter:
 def writing(path: Path, kind: str, provenance: dict[str, Any]) -> Iterator[StoreWriter]:
     """`provenance` is read when the block ends."""
     check_replaceable(path)
-    with staged(path) as folder:
+    with _naming_full_disk(path), staged(path) as folder:
         writer = StoreWriter(folder)
         try:
             yield writer
@@ -124,6 +125,16 @@ def writing(path: Path, kind: str, provenance: dict[str, Any]) -> Iterator[Store
                 if array.file:
                     array.file.close()
         check_replaceable(path)  # again, since writing may have taken hours
+
+
+@contextmanager
+def _naming_full_disk(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise LatError(f"{path} could not be written: {error.strerror}. Free some space, and run again.") from None
 
 
 def check_replaceable(path: Path) -> None:

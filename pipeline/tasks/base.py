@@ -30,6 +30,7 @@ class BaseTask(ABC):
     higher_is_better = True
     asks = True  # whether an example has a question. If not, a batch's words are the outputs
     trains_on_val = False
+    sums = False  # whether the loss is a sum over the batch, and not a mean
     continues = False  # whether it starts from another model's checkpoint
     outputs: list[str]  # the answers or words that the model chooses among. The checkpoint keeps them
 

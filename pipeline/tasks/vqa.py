@@ -37,7 +37,7 @@ class Task(BaseTask):
         self.columns = ["answers", "answer", "answer_type", "question_type", "count"]
         self.train_on, self.answers_from = train_on.split("+"), answers_from.split("+")
         self.min_answer_count, self.max_answers, self.loss_name = min_answer_count, max_answers, loss
-        self.trains_on_val = "val" in self.train_on
+        self.trains_on_val, self.sums = "val" in self.train_on, loss == "bce_sum"
 
     def chosen(self, examples: pa.Table, split: str) -> pa.ChunkedArray:
         if split != "train":
@@ -87,7 +87,7 @@ class Task(BaseTask):
         if self.loss_name in ("bce", "bce_sum"):
             wanted = soft_targets(targets, output.shape[1])
             total = functional.binary_cross_entropy_with_logits(output, wanted, reduction="sum")
-            return total if self.loss_name == "bce_sum" else total / len(output)
+            return total if self.sums else total / len(output)
         if self.loss_name == "sampled":  # one annotator's answer, drawn among those that the model can give
             drawn = (torch.rand_like(targets, dtype=torch.float32) + listed).argmax(1, keepdim=True)
             targets, listed = targets.gather(1, drawn), listed.gather(1, drawn)

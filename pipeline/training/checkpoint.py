@@ -79,10 +79,14 @@ def load_checkpoint(path: Path) -> Checkpoint:
     config = read_json(path / CONFIG) if (path / CONFIG).is_file() else None
     if not isinstance(config, dict) or config.get("format") != "lat-checkpoint":
         raise LatError(f"{path} is not a LAT checkpoint.")
-    if config["format_version"] != FORMAT_VERSION:
-        raise LatError(f"{path} has format version {config['format_version']}. Upgrade LAT to read it.")
-    recorded = TRAINED_ON in config["files"]
-    if hash_files(path, [WEIGHTS, VECTORS, VOCABULARY] + [TRAINED_ON] * recorded) != config["files"]:
+    if config.get("format_version") != FORMAT_VERSION:
+        raise LatError(f"{path} has format version {config.get('format_version')}. Upgrade LAT to read it.")
+    recorded = TRAINED_ON in config.get("files", {})
+    files = [WEIGHTS, VECTORS, VOCABULARY] + [TRAINED_ON] * recorded
+    whole = config.keys() >= {"files", "model", "widths", "regions", "words"} and all(
+        (path / name).is_file() for name in files
+    )
+    if not whole or hash_files(path, files) != config["files"]:
         raise LatError(f"The checkpoint {path} is damaged. Restore it with `dvc checkout`, or train again.")
     settings = parse_model(path.parent.name, config["model"])
     names, vectors, task = read_json(path / VOCABULARY), load_file(path / VECTORS), settings.make_task()

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import torch
@@ -20,10 +21,11 @@ BATCH_SIZE = 128
 
 
 @torch.inference_mode()
-def predict(model: nn.Module, loader: Loader, split: Split) -> list[Any]:
+def predict(model: nn.Module, loader: Loader, split: Split, rows: np.ndarray | None = None) -> list[Any]:
+    """Of the whole split, or of some of its rows."""
     model.eval()
     predictions = []
-    for _, batch in loader.batches(split, BATCH_SIZE):
+    for _, batch in loader.batches(split, BATCH_SIZE, rows):
         output = model(batch)
         if isinstance(output, torch.Tensor):
             require_finite(output)
@@ -48,7 +50,8 @@ def evaluate(checkpoint: Checkpoint, loader: Loader, out: Path, each: bool = Fal
         task.write(predicted[name], split.examples, out / "predictions" / f"{name}.json")
     for name, split in splits.items():  # last, so that no scorer can cost the predictions
         if scores := task.score(predicted[name], split.examples):
-            metrics[name] = rounded(scores) | overlaps[name] | ({"generated": True} if loader.generated else {})
+            metrics[name] = rounded(scores) | overlaps[name] | split.left_out
+            metrics[name] |= {"generated": True} if loader.generated else {}
             values = task.values(predicted[name], split.examples)
             details = {"split": name} | describe(model, loader, split, predicted[name], values)
             if each:

@@ -12,6 +12,7 @@ import torch
 
 from lat.models.batch import Batch
 from lat.pipeline.errors import LatError
+from lat.pipeline.files import hash_file, hash_json
 from lat.pipeline.store.regions import RegionStore
 from lat.pipeline.store.words import WordStore
 from lat.pipeline.tables import is_generated
@@ -24,6 +25,7 @@ class Split:
     examples: pa.Table
     question_rows: np.ndarray  # each example's row in the word store
     image_rows: np.ndarray  # and in the region store
+    left_out: dict[str, dict[str, int]]  # for the metrics, if examples on unreadable images were
 
     def __len__(self) -> int:
         return len(self.examples)
@@ -33,7 +35,7 @@ class Loader:
     def __init__(self, tables: Path, regions: Path, words: Path, task: BaseTask) -> None:
         self.device = best_device()
         self.regions, self.words, self.task = RegionStore(regions), WordStore(words), task
-        self.examples = task.read(tables)
+        self.paths, self.examples = (tables, regions, words), task.read(tables)
         self.generated = is_generated(self.examples)
         stale = task.asks and len(self.words.offsets) - 1 != len(self.examples)
         if stale or self.words.classes != self.regions.classes:
@@ -52,16 +54,26 @@ class Loader:
         """C and D."""
         return self.regions.columns["V"].shape[1], self.words.tables["Q"].shape[1]
 
-    def split(self, name: str) -> Split:
-        rows = pc.indices_nonzero(self.task.chosen(self.examples, name)) if self.examples else pa.array([], pa.int64())
-        examples = self.examples.take(rows)
-        return Split(examples, rows.to_numpy().astype(np.int64), self.regions.rows(examples["image"].to_pylist()))
+    @cached_property
+    def digests(self) -> dict[str, str]:
+        """They identify its inputs."""
+        tables = hash_json([hash_file(path) for path in sorted(self.paths[0].glob("*.parquet"))])
+        return {"tables": tables, "regions": self.regions.digest, "words": self.words.digest}
 
-    def batches(
-        self, split: Split, size: int, shuffle: np.random.Generator | None = None
-    ) -> Iterator[tuple[np.ndarray, Batch]]:
-        """Every example once, with its position in the split. Each batch is padded to its own longest."""
-        order = shuffle.permutation(len(split)) if shuffle else np.arange(len(split))
+    def split(self, name: str) -> Split:
+        chosen = (
+            self.task.chosen(self.examples, name).fill_null(False).to_numpy() if self.examples else np.zeros(0, bool)
+        )
+        skipped = pa.array(self.regions.provenance.get("left_out", []), pa.string())
+        unread = chosen & pc.is_in(self.examples["image"], skipped).to_numpy()
+        examples = self.examples.take(rows := np.flatnonzero(chosen & ~unread))
+        images = examples["image"].combine_chunks().dictionary_encode()
+        image_rows = self.regions.rows(images.dictionary.to_pylist())[images.indices.to_numpy()]
+        return Split(examples, rows, image_rows, {"left_out": {"examples": int(unread.sum())}} if unread.any() else {})
+
+    def batches(self, split: Split, size: int, order: np.ndarray | None = None) -> Iterator[tuple[np.ndarray, Batch]]:
+        """The examples at `order`, or else all, with their places in the split. Each is padded to its own longest."""
+        order = np.arange(len(split)) if order is None else order
         for start in range(0, len(order), size):
             picked = order[start : start + size]
             yield picked, self.batch(split, picked)

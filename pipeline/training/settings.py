@@ -28,6 +28,7 @@ class ModelSettings(Entry):
     lr_decay_epochs: list[Size] = Field([])
     lr_decay: float = Field(1.0, gt=0, le=1)
     precision: Literal["auto", "float32"] = "float32"
+    processes: Size = 1
 
     @property
     def task_source(self) -> str:

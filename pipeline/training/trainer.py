@@ -1,82 +1,190 @@
 """The one trainer. A task supplies the loss, the prediction and the score."""
 
 import copy
-import logging
+import math
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from dvclive import Live
-from torch import nn
+from torch import Tensor, nn
 
-from lat.pipeline.console import progress, say
+from lat.models.batch import Batch
+from lat.pipeline.cluster import SAVE_SECONDS
+from lat.pipeline.console import say
 from lat.pipeline.errors import LatError
-from lat.pipeline.training.checkpoint import Checkpoint, save_checkpoint
+from lat.pipeline.sources import fingerprint
+from lat.pipeline.tasks.base import BaseTask
+from lat.pipeline.training.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
+from lat.pipeline.training.curves import curves
 from lat.pipeline.training.evaluation import predict
-from lat.pipeline.training.loader import Loader, Split
+from lat.pipeline.training.loader import Loader
 from lat.pipeline.training.network import build_network
 from lat.pipeline.training.overlap import marks
-from lat.pipeline.training.recipe import Stepper, precision
-from lat.pipeline.training.settings import ModelSettings
+from lat.pipeline.training.recipe import Stepper, learning_rate, precision
+from lat.pipeline.training.resuming import Saver
+from lat.pipeline.training.settings import ModelSettings, parse_model
+from lat.pipeline.training.team import Team, run_team
+
+CHECK_STEPS = 100  # reading a loss makes the host wait for a GPU
 
 
-def train(settings: ModelSettings, loader: Loader, seed: int, out: Path, start: Checkpoint | None = None) -> nn.Module:
+def train(
+    settings: ModelSettings,
+    loader: Loader,
+    seed: int,
+    out: Path,
+    start: Checkpoint | None = None,
+    save_seconds: float = SAVE_SECONDS,
+) -> nn.Module:
     """Writes `curves` and `checkpoint` under `out`. Test is never read.
 
     The epoch that is kept has the best val score, or is the last when val is trained on.
     """
-    task = loader.task
-    if start:
-        start.attach(loader)
-    else:
-        task.outputs = task.choose_outputs(loader.examples)
-    training, validation = loader.split("train"), loader.split("val")
-    if not (training and validation):
-        raise LatError(f"The data set needs {settings.task} examples in both train and val.")
-    torch.manual_seed(seed)
-    model = _first_weights(settings, loader, start).to(loader.device)
-    facts = {"seed": seed, "generated": loader.generated}
-    if not list(model.parameters()):
-        (out / "curves/plots/metrics").mkdir(parents=True, exist_ok=True)
-        save_checkpoint(out / "checkpoint", model, settings, loader, facts | {"epoch": 0, "examples": 0}, {})
-        say(f"{settings.source} has nothing to train.")
-        return model
-    stepper, targets = Stepper(model, settings), task.targets(training.examples)
-    val_name = "generated_val" if loader.generated else "val"
-    best_merit, best_state, best_epoch = -np.inf, {}, 0
+    if settings.processes == 1:
+        return Run(settings, loader, seed, start, Team()).finish(out, save_seconds)
+    arguments = settings.model_dump(), loader.paths, seed, out, start.path if start else None, save_seconds
+    run_team(settings.processes, partial(_train_member, *arguments))
+    return load_checkpoint(out / "checkpoint").model
 
-    logging.getLogger("dvclive").setLevel(logging.ERROR)  # it advises on DVC set-ups that the DAG has already made
-    with (
-        Live(str(out / "curves"), save_dvc_exp=False, dvcyaml=None) as live,
-        progress("Training", settings.epochs * len(training)) as advance,
-    ):
-        for epoch in range(1, settings.epochs + 1):
-            model.train()
-            stepper.start_epoch(epoch)
-            losses = []
-            for picked, batch in loader.batches(training, settings.batch_size, np.random.default_rng([seed, epoch])):
-                with precision(settings, loader.device):
-                    loss = task.batch_loss(model, batch, targets[picked].to(loader.device), epoch)
-                stepper.step(loss)
-                losses.append(loss.detach())
-                advance(len(picked))
-            logged = {"train/loss": _mean_loss(torch.stack(losses), epoch)}
 
-            scores, merit = ({}, float(epoch)) if task.trains_on_val else _validate(model, settings, loader, validation)
-            if merit > best_merit:
-                best_merit, best_state, best_epoch = merit, copy.deepcopy(model.state_dict()), epoch
-            logged |= {f"{val_name}/{name}": value for name, value in scores.items()}
-            live.step = epoch
-            for name, value in logged.items():
-                live.log_metric(name, value)
-            say(f"Epoch {epoch}: " + ", ".join(f"{name} {value:.3f}" for name, value in logged.items()))
+def _train_member(
+    values: dict[str, Any],
+    paths: tuple[Path, Path, Path],
+    seed: int,
+    out: Path,
+    start: Path | None,
+    seconds: float,
+    team: Team,
+) -> None:
+    settings = parse_model(out.name, values)
+    loader = Loader(*paths, settings.make_task())
+    Run(settings, loader, seed, load_checkpoint(start) if start else None, team).finish(out, seconds)
 
-    Path(live.metrics_file).unlink()  # the last epoch's scores, which are not the kept one's
-    model.load_state_dict(best_state)
-    facts |= {"epoch": best_epoch, "examples": len(training)}
-    save_checkpoint(out / "checkpoint", model, settings, loader, facts, marks(loader, training))
-    say(f"Kept epoch {best_epoch} in {out / 'checkpoint'}.")
-    return model
+
+class Objective(nn.Module):
+    """The whole loss as one forward pass, which is what DDP watches."""
+
+    def __init__(self, model: nn.Module, task: BaseTask) -> None:
+        super().__init__()
+        self.model, self.task = model, task
+
+    def forward(self, batch: Batch, targets: Tensor, epoch: int) -> Tensor:
+        return self.task.batch_loss(self.model, batch, targets, epoch)
+
+
+class Run:
+    def __init__(
+        self, settings: ModelSettings, loader: Loader, seed: int, start: Checkpoint | None, team: Team
+    ) -> None:
+        self.settings, self.loader, self.task, self.seed, self.team = settings, loader, loader.task, seed, team
+        if start:
+            start.attach(loader)
+        else:
+            self.task.outputs = self.task.choose_outputs(loader.examples)
+        self.training, self.validation = loader.split("train"), loader.split("val")
+        if not (self.training and self.validation):
+            raise LatError(f"The data set needs {settings.task} examples in both train and val.")
+        torch.manual_seed(seed)
+        self.model = _first_weights(settings, loader, start).to(loader.device)
+        code = fingerprint("pipeline/training/trainer.py", settings.source, settings.task_source)
+        self.identity = [settings.model_dump(), seed, loader.digests, start and start.config, code, loader.device.type]
+
+    def finish(self, out: Path, save_seconds: float) -> nn.Module:
+        facts: dict[str, Any] = {"seed": self.seed, "generated": self.loader.generated, "epoch": 0, "examples": 0}
+        if not list(self.model.parameters()):
+            if self.team.leads:
+                (out / "curves/plots/metrics").mkdir(parents=True, exist_ok=True)
+                save_checkpoint(out / "checkpoint", self.model, self.settings, self.loader, facts, {})
+                say(f"{self.settings.source} has nothing to train.")
+            return self.model
+        self.stepper, self.targets = Stepper(self.model, self.settings), self.task.targets(self.training.examples)
+        self.saver = Saver(self.identity, self.model, self.stepper.optimizer, save_seconds)
+        self.state = state = self.saver.restore()
+        self.objective = self.team.synchronised(Objective(self.model, self.task))
+        done = min(len(self.training), len(state.losses) * self.settings.batch_size)
+        left = (self.settings.epochs - len(state.history)) * len(self.training) - done
+        with curves(out / "curves", state, left) if self.team.leads else nullcontext((_ignore,) * 2) as (advance, log):
+            while state.epoch <= self.settings.epochs:
+                self._train_epoch(advance)
+                self._end_epoch()
+                log(state.epoch - 1)
+        self.model.load_state_dict(state.best_state)
+        if self.team.leads:
+            facts |= {"epoch": state.best_epoch, "examples": len(self.training)} | self.training.left_out
+            trained_on = marks(self.loader, self.training)
+            save_checkpoint(out / "checkpoint", self.model, self.settings, self.loader, facts, trained_on)
+            self.saver.discard()
+            say(f"Kept epoch {state.best_epoch} in {out / 'checkpoint'}.")
+        return self.model
+
+    def _train_epoch(self, advance: Callable[[int], None]) -> None:
+        state, size = self.state, self.settings.batch_size
+        self.model.train()
+        self.stepper.start_epoch(state.epoch)
+        order, unread = np.random.default_rng([self.seed, state.epoch]).permutation(len(self.training)), []
+        for first in range(len(state.losses) * size, len(order), size):
+            unread.append(self._step(picked := order[first : first + size], first))
+            advance(len(picked))
+            saving = self.team.leads and self.saver.due
+            if saving or first // size % CHECK_STEPS == 0 or first + size >= len(order):
+                self._read_losses(torch.stack(unread).tolist())
+                unread.clear()
+            if saving:
+                self.saver.save(state)
+
+    def _step(self, picked: np.ndarray, place: int) -> Tensor:
+        """The team splits the batch, which keeps its size. A process with no share still has to take the step."""
+        share, weight = self.team.share(picked), 1.0
+        if self.team.size > 1:
+            # Seeded afresh, so that the leader's saved state is enough for all.
+            torch.manual_seed(
+                np.random.default_rng([self.seed, self.state.epoch, place, self.team.rank]).integers(2**62)
+            )
+            weight = self.team.size * (bool(len(share)) if self.task.sums else len(share) / len(picked))
+            share = share if len(share) else picked[:1]
+        batch, targets = self.loader.batch(self.training, share), self.targets[share].to(self.loader.device)
+        with precision(self.settings, self.loader.device):
+            loss = weight * self.objective(batch, targets, self.state.epoch)
+        self.stepper.step(loss)
+        return self.team.mean(loss.detach())
+
+    def _read_losses(self, losses: list[float]) -> None:
+        state = self.state
+        for loss in losses:
+            if not math.isfinite(loss):
+                rate = learning_rate(self.settings, state.epoch)
+                cause = (
+                    f"training diverged at a rate of {rate:g}. Lower the model's lr, or set its clip_norm."
+                    if state.losses or state.history
+                    else f"{self.settings.source} gives that before any training. Check its code and its inputs."
+                )
+                raise LatError(f"The loss is {loss} at step {len(state.losses) + 1} of epoch {state.epoch}: {cause}")
+            state.losses.append(loss)
+
+    def _end_epoch(self) -> None:
+        state, task, scores, merit = self.state, self.task, {}, float(self.state.epoch)
+        if not task.trains_on_val:
+            with precision(self.settings, self.loader.device):
+                part = predict(
+                    self.model, self.loader, self.validation, self.team.share(np.arange(len(self.validation)))
+                )
+            scores = task.validate(self.team.joined(part), self.validation.examples)
+            merit = scores[task.criterion or next(iter(scores))] * (1 if task.higher_is_better else -1)
+        if merit > state.best_merit:
+            state.best_merit, state.best_epoch = merit, state.epoch
+            state.best_state = copy.deepcopy(self.model.state_dict())
+        prefix = "generated_val" if self.loader.generated else "val"
+        logged = {f"{prefix}/{name}": float(value) for name, value in scores.items()}
+        state.history.append({"train/loss": float(np.mean(state.losses))} | logged)
+        state.epoch, state.losses = state.epoch + 1, []
+
+
+def _ignore(_: int) -> None:
+    pass
 
 
 def _first_weights(settings: ModelSettings, loader: Loader, start: Checkpoint | None) -> nn.Module:
@@ -88,21 +196,3 @@ def _first_weights(settings: ModelSettings, loader: Loader, start: Checkpoint | 
         except RuntimeError:
             raise LatError(f"This model continues {start.path}, so it must have the same sizes and `lat`.") from None
     return model
-
-
-def _validate(
-    model: nn.Module, settings: ModelSettings, loader: Loader, split: Split
-) -> tuple[dict[str, float], float]:
-    """The scores, and the one that chooses the epoch, signed so that higher is better."""
-    task = loader.task
-    with precision(settings, loader.device):
-        predictions = predict(model, loader, split)
-    scores = task.validate(predictions, split.examples)
-    return scores, scores[task.criterion or next(iter(scores))] * (1 if task.higher_is_better else -1)
-
-
-def _mean_loss(losses: torch.Tensor, epoch: int) -> float:
-    """Checked once an epoch, because reading a loss makes the host wait for a GPU."""
-    if broken := (~losses.isfinite()).nonzero().flatten().tolist():
-        raise LatError(f"The loss stopped being finite at step {broken[0] + 1} of epoch {epoch}. Lower the model's lr.")
-    return losses.mean().item()

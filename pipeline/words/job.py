@@ -36,7 +36,8 @@ def embed(
     phrases = {table: [label_words(name) for name in each] for table, each in names.items()}
     texts = chain(asked, map(tokenize, captions), *phrases.values())
     vocabulary = sorted({word for words in texts for word in words})
-    vectors = _encode_all(vocabulary, settings, weights, cluster)
+    code = fingerprint(settings.source, "pipeline/words/text.py")
+    vectors = _encode_all(vocabulary, settings, weights, cluster, code)
 
     known = {word: vector for word, vector in zip(vocabulary, vectors, strict=True) if vector.any()}
     if unknown := [word for word in vocabulary if word not in known]:
@@ -49,19 +50,21 @@ def embed(
     provenance = {
         "settings": settings.model_dump(),
         "weights_sha256": weights.sha256,
-        "code_sha256": hash_json(fingerprint(settings.source, "pipeline/words/text.py")),
+        "code_sha256": hash_json(code),
         "classes": classes,
     }
     write_words(out, tables | {"Q": vectors}, vocabulary, asked, provenance)
     say(f"Wrote vectors of {len(vocabulary):,} words and {len(classes):,} classes to {out}.")
 
 
-def _encode_all(words: list[str], settings: WordSettings, weights: Weights, cluster: ClusterSettings) -> np.ndarray:
+def _encode_all(
+    words: list[str], settings: WordSettings, weights: Weights, cluster: ClusterSettings, code: dict[str, str]
+) -> np.ndarray:
     step = settings.words_per_task or len(words)
     tasks = [words[start : start + step] for start in range(0, len(words), step)]
     done = {}
     with (
-        run_tasks(cluster, partial(settings.load, weights), _encode, tasks) as results,
+        run_tasks(cluster, partial(settings.load, weights), _encode, tasks, code) as results,
         progress("Embedding", len(words)) as advance,
     ):
         for index, block in results:
