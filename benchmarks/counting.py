@@ -12,7 +12,7 @@ from lat.pipeline.metrics.scores import from_mean
 from lat.pipeline.tables import is_generated, read_table
 from lat.stages.command import run_stage
 
-MODELS = ["count_question", "count_lat"]
+MODELS = ["count_question", "count_lat", "count_sum"]
 
 
 def counting(project: Path, seeds: int = 3) -> None:

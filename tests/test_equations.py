@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from dataclasses import replace
 
 import pytest
 import torch
@@ -13,6 +14,7 @@ from lat.models.ban import Ban
 from lat.models.captioner import Captioner
 from lat.models.coattention import Attention
 from lat.models.count_lat import CountLAT
+from lat.models.count_sum import CountSum, sum_of
 from lat.models.counter import Counter
 from lat.models.decoding import teacher_forced
 from lat.models.layers import Packing
@@ -122,6 +124,22 @@ def test_count_lat_agrees_with_the_equations():
         assert counts[k].item() == pytest.approx(count.item(), abs=1e-10)
         assert on_regions[k].tolist() == pytest.approx([*map(float, mu)] + [0] * (5 - m))
         assert on_words[k].tolist() == pytest.approx([*map(float, nu)] + [0] * (6 - n))
+
+
+def test_count_sums_distribution_is_that_of_tossing_every_gate():
+    gates, extra = torch.rand(1, 4), torch.rand(1, 51).softmax(1)
+    wanted = torch.zeros(55)
+    for tosses in itertools.product([0, 1], repeat=4):
+        chance = math.prod(gate if toss else 1 - gate for gate, toss in zip(gates[0], tosses, strict=True))
+        wanted[sum(tosses) : sum(tosses) + 51] += chance * extra[0]
+    assert_close(sum_of(gates, extra)[0], wanted[:51])
+
+
+def test_count_sum_counts_a_class_before_any_training():
+    batch, classes = random_batch([9], [3]), torch.eye(2, D)
+    ids, words = torch.tensor([[0, 1, 1, 0, 1, 1, 1, 0, 1]]), classes[1].expand(1, 3, D)
+    batch = replace(batch, label_ids=ids, labels=classes[ids], classes=classes, words=words, scores=torch.ones(1, 9))
+    assert CountSum(C, D, 0, 21).eval()(batch).argmax() == 6
 
 
 def test_updn_lat_agrees_with_equations_7_and_8(batch):

@@ -15,7 +15,7 @@ def params(monkeypatch):
 def test_the_defaults_are_the_contracts(params):
     experiment = check_params(params)
     assert [params[key] for key in ("dataset", "features", "words")] == ["demo", "detr", "minilm"]
-    assert [model.task for model in experiment.models.values()] == ["counting", "counting", "vqa", "captioning"]
+    assert [model.task for model in experiment.models.values()] == ["counting", "count_classes", "vqa", "captioning"]
 
 
 @pytest.mark.parametrize(
