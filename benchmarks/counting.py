@@ -41,7 +41,7 @@ def counting(project: Path, seeds: int = 3) -> None:
     print("| Model | RMSE | Accuracy |\n|---|---|---|")
     for name, both in scores.items():
         cells = ("{:.2f} [{:.2f}, {:.2f}]".format(draws[0], *interval(draws[1:])) for draws in both.values())
-        print("", name, *cells, "", sep=" | ")
+        print(f"| {name} | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":

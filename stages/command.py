@@ -13,6 +13,7 @@ from lat.pipeline.errors import LatError
 def run_app(app: typer.Typer) -> None:
     # Importing torch makes a million lasting objects, which the collector would otherwise scan again and again.
     gc.set_threshold(100_000)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # in a locale that lacks a letter
     try:
         app()
     except (LatError, OSError) as error:

@@ -87,7 +87,7 @@ def find_sheets(files: Iterable[str]) -> dict[str, str]:
 
 
 def _plain(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold().replace("\\", "/").removeprefix("./")
+    return unicodedata.normalize("NFKC", name).casefold().replace("\\", "/").removeprefix("./")
 
 
 def _assign_splits(rows: list[Row], hashes: dict[str, str]) -> None:
