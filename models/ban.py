@@ -12,6 +12,7 @@ from lat.models.batch import Batch
 from lat.models.bounds import Rate, Size
 from lat.models.counter import OBJECTS, Counter
 from lat.models.layers import Packing, TunedWords, masked_softmax, normed_classifier, normed_linear, normed_relu
+from lat.models.recurrent import GRU
 
 __all__ = ["Ban"]
 
@@ -98,7 +99,7 @@ class Ban(nn.Module):
         super().__init__()
         self.uses_labels, self.max_words = lat, max_words
         self.words = nn.ModuleList(TunedWords(vocabulary, word_width) for _ in range(WORD_TABLES))
-        self.gru = nn.GRU(WORD_TABLES * word_width, width, batch_first=True)
+        self.gru = GRU(WORD_TABLES * word_width, width, batch_first=True)
         self.visual = Network(feature_width, width, glimpses, (input_dropout, dropout), counter)
         self.classifier = normed_classifier(width, answers, dropout)
         if lat:

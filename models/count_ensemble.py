@@ -11,6 +11,7 @@ from torch.nn.utils.rnn import pad_packed_sequence
 from lat.models.batch import Batch
 from lat.models.bounds import Size
 from lat.models.layers import Packing, hidden_layer, packed_words, real_mean
+from lat.models.recurrent import LSTM
 
 __all__ = ["CountEnsemble"]
 
@@ -23,7 +24,7 @@ class CountEnsemble(nn.Module):
     def __init__(self, feature_width: int, word_width: int, *, width: Size = 500) -> None:
         super().__init__()
         self.glance, self.each_cell, self.in_sequence = (hidden_layer(feature_width, width) for _ in range(3))
-        self.readers = nn.ModuleList(nn.LSTM(width, width, 2, batch_first=True, bidirectional=True) for _ in range(2))
+        self.readers = nn.ModuleList(LSTM(width, width, 2, batch_first=True, bidirectional=True) for _ in range(2))
         self.in_context = nn.Sequential(nn.Linear(4 * width, width), nn.ReLU())
         self.outputs = nn.Linear(word_width, 3 * width)
         self.bias = nn.Parameter(torch.zeros(3))

@@ -7,6 +7,7 @@ from torch.nn import functional
 from lat.models.batch import Batch
 from lat.models.bounds import Rate, Size
 from lat.models.layers import TunedWords, packed_words, real_mean
+from lat.models.recurrent import LSTM
 
 __all__ = ["DeeperLSTM"]
 
@@ -31,7 +32,7 @@ class DeeperLSTM(nn.Module):
     ) -> None:
         super().__init__()
         self.words = nn.Sequential(TunedWords(vocabulary, word_width), nn.Dropout(dropout), nn.Tanh())
-        self.lstm = nn.LSTM(word_width, question_width, LAYERS, batch_first=True)
+        self.lstm = LSTM(word_width, question_width, LAYERS, batch_first=True)
         self.from_question, self.from_image = (
             nn.Sequential(nn.Dropout(dropout), nn.Linear(inputs, width), nn.Tanh())
             for inputs in (2 * LAYERS * question_width, feature_width)

@@ -9,6 +9,7 @@ from torch.nn.utils.parametrizations import weight_norm
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 
 from lat.models.batch import Batch
+from lat.models.recurrent import LSTM
 
 
 def masked_softmax(logits: Tensor, mask: Tensor) -> Tensor:
@@ -131,7 +132,7 @@ class BiLSTM(nn.Module):
         super().__init__()
         if width % 2:
             raise ValueError(f"width must be even, for two directions, not {width}")
-        self.lstm = nn.LSTM(word_width, width // 2, batch_first=True, bidirectional=True)
+        self.lstm = LSTM(word_width, width // 2, batch_first=True, bidirectional=True)
 
     def forward(self, words: Tensor, mask: Tensor) -> Tensor:
         _, (last, _) = self.lstm(packed_words(words, mask))

@@ -10,6 +10,7 @@ from lat.models.coattention import NORM_EPSILON, DecoderLayer, EncoderLayer
 from lat.models.layers import Packing, TunedWords, weighted_sum
 from lat.models.linguistic import LinguisticScore
 from lat.models.modality_weights import AttentionFusion, MutanFusion
+from lat.models.recurrent import LSTM
 
 __all__ = ["Mcan"]
 
@@ -54,7 +55,7 @@ class Mcan(nn.Module):
         super().__init__()
         self.uses_labels, self.max_words = lat, max_words
         self.words = TunedWords(vocabulary, word_width)
-        self.lstm = nn.LSTM(word_width, width, batch_first=True)
+        self.lstm = LSTM(word_width, width, batch_first=True)
         self.from_region = nn.Linear(feature_width, width)
         self.encoder = nn.ModuleList(EncoderLayer(width, heads, dropout, aoa) for _ in range(depth))
         self.decoder = nn.ModuleList(DecoderLayer(width, heads, dropout, aoa) for _ in range(depth))

@@ -8,6 +8,7 @@ from lat.models.batch import Batch
 from lat.models.block import root_and_normalise
 from lat.models.bounds import Rate, Size
 from lat.models.layers import Packing, TunedWords, glimpse, last_real
+from lat.models.recurrent import LSTM
 
 __all__ = ["Mcb"]
 
@@ -49,7 +50,7 @@ class Mcb(nn.Module):
     ) -> None:
         super().__init__()
         self.words, self.sketch_width = TunedWords(vocabulary, word_width), sketch_width
-        self.first, self.second = (nn.LSTM(n, question_width, batch_first=True) for n in (word_width, question_width))
+        self.first, self.second = (LSTM(n, question_width, batch_first=True) for n in (word_width, question_width))
         inputs = feature_width, 2 * question_width, GLIMPSES * feature_width, 2 * question_width
         self.region, self.asking, self.image, self.answering = (Sketch(n, sketch_width) for n in inputs)
         self.dropout = nn.Dropout(dropout)

@@ -8,6 +8,7 @@ from lat.models.block import Block, root_and_normalise
 from lat.models.bounds import Rate, Size
 from lat.models.layers import Packing, TunedWords, glimpse, weighted_sum
 from lat.models.linguistic import LinguisticScore, VisualScore
+from lat.models.recurrent import GRU
 
 __all__ = ["Murel"]
 
@@ -41,7 +42,7 @@ class Murel(nn.Module):
         super().__init__()
         self.uses_labels, self.steps, self.max_words = lat, steps, max_words
         self.words = nn.Sequential(TunedWords(vocabulary, word_width), nn.Dropout(word_dropout))
-        self.gru = nn.GRU(word_width, question_width, batch_first=True)
+        self.gru = GRU(word_width, question_width, batch_first=True)
         self.glimpses = nn.Sequential(
             nn.Linear(question_width, glimpse_width), nn.ReLU(), nn.Linear(glimpse_width, GLIMPSES, bias=False)
         )

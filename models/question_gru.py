@@ -4,6 +4,7 @@ from torch import Tensor, nn
 
 from lat.models.batch import Batch
 from lat.models.layers import TunedWords, last_real
+from lat.models.recurrent import GRU
 
 
 class QuestionGRU(nn.Module):
@@ -12,7 +13,7 @@ class QuestionGRU(nn.Module):
     def __init__(self, vocabulary: int, word_width: int, width: int, dropout: float) -> None:
         super().__init__()
         self.words = nn.Sequential(TunedWords(vocabulary, word_width), nn.Dropout(dropout))
-        self.gru = nn.GRU(word_width, width, batch_first=True)
+        self.gru = GRU(word_width, width, batch_first=True)
 
     def forward(self, batch: Batch) -> Tensor:
         return last_real(self.gru(self.words(batch))[0], batch.word_mask)

@@ -18,6 +18,7 @@ from lat.models.layers import (
     weighted_sum,
 )
 from lat.models.linguistic import LinguisticScore, VisualScore
+from lat.models.recurrent import GRU
 
 __all__ = ["UpDn"]
 
@@ -54,7 +55,7 @@ class UpDn(nn.Module):
         super().__init__()
         self.uses_labels, self.max_words, self.gated = lat, max_words, activation == "gated_tanh"
         self.words = TunedWords(vocabulary, word_width)
-        self.gru = nn.GRU(word_width, width, batch_first=True)
+        self.gru = GRU(word_width, width, batch_first=True)
         layer = GatedTanh if self.gated else normed_relu
         self.visual = (
             VisualScore(feature_width, width, word_width) if self.gated else ProductScore(feature_width, width)

@@ -1,6 +1,7 @@
 """Checks that every entry of `models` in params.yaml faces, made narrow."""
 
 import copy
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -63,7 +64,11 @@ class Subject:
             return (output.logits + output.interactions.sum(1)).tanh().sum(1)
         if self.task.asks:
             return output
-        return output.logits(teacher_forced(output, torch.tensor([2, 4, 3]).expand(len(batch.features), 2, 3)))
+        return output.logits(
+            teacher_forced(
+                output, torch.tensor([2, 4, 3], device=batch.features.device).expand(len(batch.features), 2, 3)
+            )
+        )
 
     def without_dropout(self):
         for module in self.model.modules():
@@ -130,6 +135,20 @@ def test_half_precision_stays_close_and_finite(subject):
     rounded.float().square().sum().backward()
     assert rounded.dtype == torch.bfloat16 or subject.settings.precision == "float32"
     assert (rounded - exact).norm() < 0.1 * exact.norm()
+    assert all(parameter.grad.isfinite().all() for parameter in subject.model.parameters())
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+def test_a_gpu_gives_the_cpus_output_and_trains_in_half_precision(subject):
+    batch = subject.batch([3, 0, 12, 1, 2, 2], [5, 2, 1, 4, 3, 3])
+    wanted = subject.warmed().output(batch)
+    batch = replace(batch, **{name: value.cuda() for name, value in vars(batch).items() if value is not None})
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        assert_close(subject.output(batch, subject.model.cuda()).cpu(), wanted, atol=1e-3, rtol=1e-3)
+    with torch.autocast("cuda", torch.bfloat16):
+        targets = subject.task.targets(EXAMPLES)[np.arange(6)].cuda()
+        loss = subject.task.batch_loss(subject.model.train(), batch, targets, epoch=30)
+    loss.backward()
     assert all(parameter.grad.isfinite().all() for parameter in subject.model.parameters())
 
 
