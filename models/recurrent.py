@@ -22,5 +22,5 @@ class GRU(_FullPrecision, nn.GRU):
     pass
 
 
-class LSTM(_FullPrecision, nn.LSTM):
+class LSTM(_FullPrecision, nn.LSTM):  # type: ignore[misc]  # no model gives one a first state
     pass
