@@ -238,7 +238,8 @@ def test_the_page_answers_about_a_dropped_photograph_on_loopback_only(project, p
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     models = [checkpoint(project, name) for name in ("count_sum", "caption_lat_small")]
-    environment = os.environ | ENVIRONMENT
+    (scratch := photos.parent / "scratch").mkdir()
+    environment = os.environ | ENVIRONMENT | {"TMPDIR": str(scratch)}
     with psutil.Popen(["lat", "serve", *map(str, models), "--port", str(port)], env=environment) as server:
         try:
             deadline = time.monotonic() + 120
@@ -259,5 +260,7 @@ def test_the_page_answers_about_a_dropped_photograph_on_loopback_only(project, p
                 page.get_by_role("button", name="Ask").click()
                 expect(page.get_by_label("Answer")).to_have_value(str(prediction.answer), timeout=120_000)
             expect(page.locator("img[src*='image.png']")).to_be_visible()
+            assert list(scratch.rglob("portrait.png"))
         finally:
             server.terminate()
+    assert not list(scratch.rglob("portrait.png"))

@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 import tempfile
 from pathlib import Path
 
@@ -39,6 +40,7 @@ class Asker:
 
 
 def serve(checkpoints: list[Path], port: int, trust: bool) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the uploads are removed then too
     with tempfile.TemporaryDirectory() as uploads:  # private to this user, and gone afterwards
         os.environ.update(GRADIO_ANALYTICS_ENABLED="False", GRADIO_TEMP_DIR=uploads, HF_HUB_DISABLE_TELEMETRY="1")
         try:
