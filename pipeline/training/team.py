@@ -2,8 +2,10 @@
 
 import os
 import tempfile
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
+from multiprocessing import parent_process
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +64,7 @@ def run_team(size: int, work: Callable[[Team], Any]) -> None:
 
 def _member(rank: int, size: int, work: Callable[[Team], Any], folder: Path, threads: int) -> None:
     os.environ.update(GLOO_SOCKET_IFNAME="lo0" if os.uname().sysname == "Darwin" else "lo", NCCL_SOCKET_IFNAME="lo")
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     torch.set_num_threads(threads)
     if on_gpu := torch.cuda.is_available():
         torch.cuda.set_device(rank)
@@ -76,3 +79,10 @@ def _member(rank: int, size: int, work: Callable[[Team], Any], folder: Path, thr
         raise
     distributed.barrier()
     distributed.destroy_process_group()
+
+
+def _end_with_parent() -> None:
+    """torch sends SIGINT then, which a job that was started in the background ignores."""
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)
