@@ -47,10 +47,11 @@ class Drawing:
         return "\n".join([*lines, *(f"- {markdown_text(note)}" for note in self.notes()), f"- {origin}", ""])
 
     def latex(self) -> str:
-        lines = [r"\begin{table}", r"\centering\footnotesize", rf"\caption{{{latex_text(self.table.title)}}}"]
+        lines = [r"\begin{table}[!ht]", r"\centering\footnotesize", rf"\caption{{{latex_text(self.table.title)}}}"]
         for legend, grid in self.grids():
             lines += [*latex_table(grid), rf"\par\smallskip {latex_text(legend)}\par\medskip"]
-        return "\n".join([*lines, *(rf"{latex_text(note)}\par" for note in self.notes()), r"\end{table}", ""])
+        notes = (rf"{{\footnotesize\noindent {latex_text(note)}\par}}" for note in self.notes())  # too many for a float
+        return "\n".join([*lines, r"\end{table}", *notes, ""])
 
     def csv(self) -> str:
         rows: list[dict[str, Any]] = [
@@ -76,9 +77,10 @@ class Drawing:
     def _where(self, cells: list[Cell]) -> str:
         if len(cells) == len(self.cells):
             return ""
-        for axis in ("row", "column"):
+        others = [cell for cell in self.cells if cell not in cells and (cell.values or not cells[0].values)]
+        for axis in ("column", "row"):
             names = dict.fromkeys(getattr(cell.entry, axis) for cell in cells)
-            if sum(getattr(cell.entry, axis) in names for cell in self.cells) == len(cells):
+            if not any(getattr(cell.entry, axis) in names for cell in others):
                 return "; ".join(names) + ": "
         return "; ".join(f"{cell.entry.row} on {cell.entry.column}" for cell in cells) + ": "
 

@@ -94,7 +94,7 @@ def _fill(cell: Cell, result: dict[str, Any], fingerprints: Fingerprints) -> Non
     cell.values = [each[entry.score] for each in scores]
     cell.notes += ["The data is generated."] * ("generated" in scores[0])
     reasons = _departures(cell, result["examples"][entry.split], fingerprints)
-    cell.notes += [f"Not the paper's set-up: {', '.join(reasons)}."] * bool(reasons)
+    cell.notes += [f"Not the paper's set-up: {reason}." for reason in reasons]
     differs = choices.papers.runs[entry.run].differs
     cell.notes += [differs] if differs else []
     cell.compared = entry.paper is not None and not (reasons or differs)

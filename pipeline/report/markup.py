@@ -28,22 +28,16 @@ def latex_text(text: str) -> str:
 
 
 def latex_table(grid: list[list[str]]) -> list[str]:
-    """It needs no package. A cell's closing parenthesis goes on a line of its own, to keep the table narrow."""
+    """It needs no package. What cells have in brackets goes on a line below their row, to keep the table narrow."""
 
-    def cell(text: str) -> str:
-        first, bracket, rest = latex_text(text).partition(" (")
-        return rf"\shortstack[l]{{\strut {first}\\\strut ({rest}}}" if bracket else f"{{{first}}}"
+    def line(cells: list[str]) -> str:
+        return " & ".join(f"{{{latex_text(cell)}}}" for cell in cells) + r" \\"
 
-    heading, *rows = (" & ".join(map(cell, row)) + r" \\" for row in grid)
-    return [
-        rf"\begin{{tabular}}{{{'l' * len(grid[0])}}}",
-        r"\hline",
-        heading,
-        r"\hline",
-        *rows,
-        r"\hline",
-        r"\end{tabular}",
-    ]
+    lines = [rf"\begin{{tabular}}{{{'l' * len(grid[0])}}}", r"\hline", line(grid[0]), r"\hline"]
+    for name, *cells in grid[1:]:
+        firsts, rests = zip(*([*re.split(r" (?=[(\[])", cell, maxsplit=1), ""][:2] for cell in cells), strict=True)
+        lines += [line([name, *firsts]), *[line(["", *rests]) + "[3pt]"] * any(rests)]
+    return [*lines, r"\hline", r"\end{tabular}"]
 
 
 def csv_cell(value: Any) -> Any:
