@@ -1,36 +1,18 @@
-"""Predicting and scoring."""
+"""Scoring a checkpoint, and writing its results."""
 
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-import torch
-from torch import nn
 
 from lat.pipeline.files import write_json
 from lat.pipeline.metrics.scores import rounded
-from lat.pipeline.tasks.base import require_finite
 from lat.pipeline.training.checkpoint import Checkpoint
 from lat.pipeline.training.details import describe
-from lat.pipeline.training.loader import Loader, Split
+from lat.pipeline.training.inference import predict
+from lat.pipeline.training.loader import Loader
 from lat.pipeline.training.overlap import count_overlap
-
-BATCH_SIZE = 128
-
-
-@torch.inference_mode()
-def predict(model: nn.Module, loader: Loader, split: Split, rows: np.ndarray | None = None) -> list[Any]:
-    """Of the whole split, or of some of its rows."""
-    model.eval()
-    predictions = []
-    for _, batch in loader.batches(split, BATCH_SIZE, rows):
-        output = model(batch)
-        if isinstance(output, torch.Tensor):
-            require_finite(output)
-        predictions += loader.task.predict(output)
-    return predictions
 
 
 def evaluate(checkpoint: Checkpoint, loader: Loader, out: Path, each: bool = False) -> dict[str, dict[str, Any]]:
@@ -44,7 +26,7 @@ def evaluate(checkpoint: Checkpoint, loader: Loader, out: Path, each: bool = Fal
     (out / "predictions").mkdir(parents=True, exist_ok=True)
     splits = {name: split for name in ["val"] * (not task.trains_on_val) + ["test"] if (split := loader.split(name))}
     overlaps = {name: count_overlap(checkpoint, loader, split) for name, split in splits.items()}
-    predicted, metrics, details = {}, {}, None
+    predicted, metrics = {}, {}
     for name, split in splits.items():
         predicted[name] = predict(model, loader, split)
         task.write(predicted[name], split.examples, out / "predictions" / f"{name}.json")
@@ -52,14 +34,15 @@ def evaluate(checkpoint: Checkpoint, loader: Loader, out: Path, each: bool = Fal
         if scores := task.score(predicted[name], split.examples):
             metrics[name] = rounded(scores) | overlaps[name] | split.left_out
             metrics[name] |= {"generated": True} if loader.generated else {}
-            values = task.values(predicted[name], split.examples)
-            details = {"split": name} | describe(model, loader, split, predicted[name], values)
-            if each:
-                (out / "values").mkdir(exist_ok=True)
-                pq.write_table(
-                    pa.table({"image": split.examples["image"], **values}), out / "values" / f"{name}.parquet"
-                )
-    if details:
-        write_json(out / "predictions/details.json", details)
+    reported = list(metrics)[-1:]  # test, or else val
+    for name in metrics if each else reported:
+        split = splits[name]
+        values = task.values(predicted[name], split.examples)
+        if name in reported:
+            details = describe(model, loader, split, predicted[name], values)
+            write_json(out / "predictions/details.json", {"split": name} | details)
+        if each:
+            (out / "values").mkdir(exist_ok=True)
+            pq.write_table(pa.table({"image": split.examples["image"], **values}), out / "values" / f"{name}.parquet")
     write_json(out / "metrics.json", metrics)
     return metrics

@@ -20,7 +20,7 @@ from lat.pipeline.sources import fingerprint
 from lat.pipeline.tasks.base import BaseTask
 from lat.pipeline.training.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from lat.pipeline.training.curves import curves
-from lat.pipeline.training.evaluation import predict
+from lat.pipeline.training.inference import predict
 from lat.pipeline.training.loader import Loader
 from lat.pipeline.training.network import build_network
 from lat.pipeline.training.overlap import marks
