@@ -7,6 +7,7 @@ dependencies:
   - detectron2
   - pytorch>=2.10
   - torchvision
+  - pyarrow # PyPI's loads the system's C++ runtime, which can be too old for the torch that is imported after it
   - git
   - pip
   - pip:

@@ -1,6 +1,8 @@
 """One setting swaps the detector or the words, through to metrics, under real DVC and on stand-in weights."""
 
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -87,3 +89,9 @@ def test_the_demo_is_labelled_as_generated_wherever_its_scores_appear(project):
         "cup",
         "motorcycle",
     }
+
+
+@needs_detectron2
+def test_torch_loads_after_pyarrow():
+    """A process keeps the first C++ runtime that it loads, and the stages import these two in either order."""
+    subprocess.run([sys.executable, "-c", "import pyarrow.parquet, torch"], check=True)
