@@ -11,13 +11,16 @@ from torch.nn.utils.parametrizations import weight_norm
 from lat.models.batch import Batch
 from lat.models.bounds import Rate, Size
 from lat.models.counter import OBJECTS, Counter
-from lat.models.layers import Packing, TunedWords, masked_softmax, normed_classifier, normed_linear, normed_relu
+from lat.models.dropout import Dropout
+from lat.models.layers import TunedWords, lowered, normed_classifier, normed_linear, normed_relu
+from lat.models.packing import Packing, masked_softmax
 from lat.models.recurrent import GRU
 
 __all__ = ["Ban"]
 
 RANK = 3  # the attention maps are computed this many times wider than the rest
 WORD_TABLES = 2
+EXAMPLES_AT_ONCE = 8
 
 
 class AttentionMaps(nn.Module):
@@ -25,15 +28,18 @@ class AttentionMaps(nn.Module):
 
     def __init__(self, feature_width: int, width: int, glimpses: int, dropout: float, wide_dropout: float) -> None:
         super().__init__()
-        self.from_region = nn.Sequential(normed_relu(feature_width, RANK * width, dropout), nn.Dropout(wide_dropout))
+        self.from_region = nn.Sequential(normed_relu(feature_width, RANK * width, dropout), Dropout(wide_dropout))
         self.from_word = normed_relu(width, RANK * width, dropout)
         self.weight = nn.Parameter(torch.randn(glimpses, 1, RANK * width))
         weight_norm(self, dim=None)  # type: ignore[arg-type]
 
     def forward(self, rows: Tensor, words: Tensor, regions: Packing) -> Tensor:
-        asked = self.from_word(words)[:, None]
-        asked = asked * self.weight.to(asked.dtype)
-        return torch.einsum("nrc,ngtc->ngrt", regions.pad(self.from_region(rows)), asked)
+        seen, asked, weight = regions.pad(self.from_region(rows)), self.from_word(words)[:, None], self.weight
+        # The product of every glimpse and word is the model's largest tensor. In parts, it stays in a CPU's cache.
+        size = EXAMPLES_AT_ONCE if rows.is_cpu else len(seen)
+        parts = zip(asked.split(size), seen.split(size), strict=True)
+        logits = torch.cat([(q * weight.to(q.dtype)).flatten(1, 2) @ v.mT for q, v in parts])
+        return logits.unflatten(1, (len(weight), -1)).mT
 
 
 class Glimpse(nn.Module):
@@ -43,7 +49,7 @@ class Glimpse(nn.Module):
         super().__init__()
         self.from_region = normed_relu(feature_width, width, dropout)
         self.from_word = normed_relu(width, width, dropout)
-        self.output = nn.Sequential(nn.Dropout(dropout), normed_linear(width, width))
+        self.output = nn.Sequential(Dropout(dropout), normed_linear(width, width))
 
     def forward(self, rows: Tensor, words: Tensor, weights: Tensor, regions: Packing) -> Tensor:
         return self.output(((weights.mT @ regions.pad(self.from_region(rows))) * self.from_word(words)).sum(1))
@@ -64,6 +70,7 @@ class Network(nn.Module):
             self.from_count = nn.ModuleList(normed_relu(OBJECTS + 1, width) for _ in range(glimpses))
 
     def forward(self, rows: Tensor, words: Tensor, word_mask: Tensor, batch: Batch, regions: Packing) -> Tensor:
+        rows = lowered(rows)
         logits = self.maps(rows, words, regions)
         cells = regions.mask[:, None, :, None] & word_mask[:, None, None]
         weights = masked_softmax(logits.flatten(2), cells.flatten(2)).view_as(logits)
@@ -108,7 +115,7 @@ class Ban(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         batch = batch.first_words(self.max_words)
-        regions = Packing(batch.region_mask)
+        regions = batch.real_regions
         # As published, every question fills `max_words` places, and attention may fall on the empty ones.
         words = torch.cat([table(batch) for table in self.words], dim=2)
         states = self.gru(functional.pad(words, (0, 0, 0, self.max_words - words.shape[1])))[0]

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 import torch
 from torch import Tensor
 
+from lat.models.packing import Packing, Totals
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -25,6 +27,7 @@ class Batch:
     word_mask: Tensor  # (N, T)
     subjects: Tensor = field(default_factory=Tensor)  # (N,): the place of the word that names what is counted
     classes: Tensor = field(default_factory=Tensor)  # (classes, D): L of every class, found or not
+    totals: Totals = field(default_factory=Totals)  # they must agree with the masks
     shown: dict[str, list[Tensor]] | None = None  # where `show` leaves attention, when someone wants to see it
 
     def show(self, **weights: Tensor) -> None:
@@ -32,6 +35,14 @@ class Batch:
         if self.shown is not None:
             for name, values in weights.items():
                 self.shown.setdefault(name, []).append(values.detach().float())
+
+    @property
+    def real_regions(self) -> Packing:
+        return Packing(self.region_mask, self.totals.regions, self.totals.spare)
+
+    @property
+    def real_words(self) -> Packing:
+        return Packing(self.word_mask, self.totals.words, self.totals.spare)
 
     @property
     def subject_vectors(self) -> Tensor:
@@ -44,5 +55,8 @@ class Batch:
         return torch.cat([centres - halves, centres + halves], dim=-1)
 
     def first_words(self, count: int) -> "Batch":
+        if self.words.shape[1] <= count:
+            return self
+        totals = self.totals if self.totals.spare else Totals(self.totals.regions)
         cut = {name: getattr(self, name)[:, :count] for name in ("words", "word_ids", "word_mask")}
-        return replace(self, **cut)
+        return replace(self, totals=totals, **cut)

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from lat.models.dropout import Dropout
+
 EPSILON = 1e-10  # the square root's gradient is unbounded at zero
 
 
@@ -14,7 +16,7 @@ class Factor(nn.Module):
         if width % chunks:
             raise ValueError(f"a fusion's width must be a multiple of its {chunks} chunks, not {width}")
         size = width // chunks
-        self.project, self.dropout = nn.Linear(inputs, width), nn.Dropout(dropout)
+        self.project, self.dropout = nn.Linear(inputs, width), Dropout(dropout)
         self.weight = nn.Parameter(torch.empty(chunks, size, rank * size).uniform_(-(size**-0.5), size**-0.5))
         self.bias = nn.Parameter(torch.empty(chunks, 1, rank * size).uniform_(-(size**-0.5), size**-0.5))
 

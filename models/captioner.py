@@ -3,7 +3,7 @@
 S is the number of captions per image.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +12,9 @@ from torch.nn import functional
 from lat.models.batch import Batch
 from lat.models.bounds import Rate, Size
 from lat.models.decoding import State
-from lat.models.layers import Packing, masked_softmax, real_mean
+from lat.models.dropout import Dropout
+from lat.models.layers import real_mean
+from lat.models.packing import Packing, masked_softmax
 
 __all__ = ["Captioner"]
 
@@ -25,6 +27,9 @@ class Memory:
     keys: Tensor  # (N, 1, R, attention width)
     mask: Tensor  # (N, 1, R)
     gates: Tensor  # (N, 1, 4 * width): the mean region's share of the LSTM's gates
+
+    def __getitem__(self, images: Tensor) -> "Memory":
+        return Memory(*(each.index_select(0, images) for each in vars(self).values()))
 
 
 class Branch(nn.Module):
@@ -46,7 +51,7 @@ class Branch(nn.Module):
     def forward(self, memory: Memory, word: Tensor, context: Tensor, hidden: Tensor, cell: Tensor) -> list[Tensor]:
         """Its attention, and its LSTM's new state and cell."""
         hidden, cell = _lstm(memory.gates + word + self.from_states(torch.cat([context, hidden], dim=2)), cell)
-        logits = self.score(torch.tanh(memory.keys + self.query(hidden)[:, :, None])).squeeze(3)
+        logits = self.score((memory.keys + self.query(hidden)[:, :, None]).tanh_()).squeeze(3)
         return [masked_softmax(logits, memory.mask), hidden, cell]
 
 
@@ -67,10 +72,10 @@ class Captioner(nn.Module):
         super().__init__()
         self.uses_labels, self.width = lat, width
         self.from_token, self.from_mean, self.from_region = (
-            nn.Sequential(layer, nn.ReLU(), nn.Dropout(dropout))
+            nn.Sequential(layer, nn.ReLU(), Dropout(dropout))
             for layer in (nn.Embedding(tokens, width), *(nn.Linear(feature_width, width) for _ in range(2)))
         )
-        self.output = nn.Sequential(nn.Dropout(dropout), nn.Linear(width, tokens))
+        self.output = nn.Sequential(Dropout(dropout), nn.Linear(width, tokens))
         # Tokens come commonest first. Without Zipf's law to start from, the LSTMs saturate to supply it, and stall.
         self.output[1].bias = nn.Parameter(-torch.arange(1.0, tokens + 1).log())
         self.visual = Branch(width, width, width, attention_width)
@@ -78,7 +83,7 @@ class Captioner(nn.Module):
         self.language = _gates(3 * width + lat * (word_width + width), width)  # the O-LSTM
 
     def forward(self, batch: Batch) -> "Decoder":
-        regions = Packing(batch.region_mask)
+        regions = batch.real_regions
         rows, mean = regions.pack(batch.features), real_mean(batch.features, regions.mask)
         rows, mean = self.from_region(rows), self.from_mean(mean)
         memories = {self.visual: self.visual.remember(rows, mean, regions)}
@@ -100,6 +105,9 @@ class Decoder:
     def start(self, captions: int) -> State:
         gates = self.memories[self.model.visual].gates
         return [gates.new_zeros(len(gates), captions, self.model.width)] * (2 + 2 * len(self.memories))
+
+    def keep(self, images: Tensor) -> "Decoder":
+        return replace(self, memories={branch: memory[images] for branch, memory in self.memories.items()})
 
     def embed(self, tokens: Tensor) -> Tensor:
         gates = [self.model.visual.from_word(self.model.from_token(tokens))]

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lat.models.layers import Packing
+from lat.models.dropout import Dropout
+from lat.models.packing import Packing
 
 NORM_EPSILON = 1e-6
 
@@ -32,7 +33,7 @@ class Attention(nn.Module):
         self.heads, self.aoa = heads, aoa
         self.query, self.key_value = nn.Linear(width, width), nn.Linear(width, 2 * width)
         self.output = AttentionOnAttention(width) if aoa else nn.Linear(width, width)
-        self.dropout, self.norm = nn.Dropout(dropout), nn.LayerNorm(width, NORM_EPSILON)
+        self.dropout, self.norm = Dropout(dropout), nn.LayerNorm(width, NORM_EPSILON)
 
     def forward(self, rows: Tensor, packing: Packing, guide: Tensor, guide_packing: Packing) -> Tensor:
         queries = packing.pad(self.query(rows)).unflatten(2, (self.heads, -1)).transpose(1, 2)
@@ -40,9 +41,18 @@ class Attention(nn.Module):
         # An image with no region has no real query either. Unmasking its padding keeps every kernel from making NaN.
         real = guide_packing.mask
         mask = None if guide_packing.full else (real | ~real[:, :1])[:, None, None]
-        found = functional.scaled_dot_product_attention(queries, keys, values, mask, self.dropout.p * self.training)
-        found = packing.pack(found.transpose(1, 2).flatten(2))
+        found = packing.pack(self.attend(queries, keys, values, mask).transpose(1, 2).flatten(2))
         return self.norm(rows + self.dropout(self.output(rows, found) if self.aoa else self.output(found)))
+
+    def attend(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
+        rate = self.dropout.p * self.training
+        if not rate or queries.device.type != "cpu":
+            return functional.scaled_dot_product_attention(queries, keys, values, mask, rate)
+        # A CPU's fused kernel takes no dropout, and torch's other one works in float32 with its slow dropout.
+        logits = (queries * queries.shape[3] ** -0.5) @ keys.contiguous().mT
+        if mask is not None:
+            logits = logits + mask.to(logits.dtype).log()
+        return self.dropout(logits.softmax(3)) @ values
 
 
 class FeedForward(nn.Module):
@@ -51,9 +61,9 @@ class FeedForward(nn.Module):
         self.layers = nn.Sequential(
             nn.Linear(width, 4 * width),
             nn.ReLU(),
-            nn.Dropout(dropout),
+            Dropout(dropout),
             nn.Linear(4 * width, width),
-            nn.Dropout(dropout),
+            Dropout(dropout),
         )
         self.norm = nn.LayerNorm(width, NORM_EPSILON)
 

@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pad_packed_sequence
 
 from lat.models.batch import Batch
 from lat.models.bounds import Size
-from lat.models.layers import Packing, hidden_layer, packed_words, real_mean
+from lat.models.layers import hidden_layer, packed_words, real_mean
 from lat.models.recurrent import LSTM
 
 __all__ = ["CountEnsemble"]
@@ -30,7 +30,7 @@ class CountEnsemble(nn.Module):
         self.bias = nn.Parameter(torch.zeros(3))
 
     def forward(self, batch: Batch) -> Tensor:
-        regions = Packing(batch.region_mask)
+        regions = batch.real_regions
         rows = regions.pack(batch.features)
         cells, contexts = regions.pad(self.in_sequence(rows)), []
         for reader, (across, down) in zip(self.readers, ((0, 1), (1, 0)), strict=True):  # by rows, then by columns

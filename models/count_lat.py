@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from lat.models.batch import Batch
-from lat.models.layers import BiLSTM, Packing, hidden_layer, masked_softmax
+from lat.models.layers import BiLSTM, hidden_layer
+from lat.models.packing import Packing, masked_softmax
 
 __all__ = ["CountLAT"]
 
@@ -50,7 +51,7 @@ class CountLAT(nn.Module):
 
     def attend(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """Weights over regions (N, R) and over words (N, T). With no region, they are zero and uniform."""
-        regions = Packing(batch.region_mask)
+        regions = batch.real_regions
         products = self.objects(batch, regions)[:, None] * regions.spread(batch.words)
         scores = self.score(torch.tanh(products)).squeeze(-1)  # eq. 1
         scores = regions.pad(scores) * batch.word_mask[:, None]
@@ -60,7 +61,7 @@ class CountLAT(nn.Module):
     def forward(self, batch: Batch) -> Tensor:
         on_regions, on_words = self.attend(batch)
         batch.show(regions=on_regions, words=on_words)
-        regions = Packing(batch.region_mask)
+        regions = batch.real_regions
         projected = regions.pad(self.project(regions.pack(batch.features)))
         image = (on_regions[..., None] * projected).sum(1)  # eq. 3
         question = self.question(on_words[..., None] * batch.words, batch.word_mask)

@@ -10,7 +10,9 @@ from torch.nn import functional
 
 from lat.models.batch import Batch
 from lat.models.bounds import Rate, Size
-from lat.models.layers import masked_softmax, real_mean, weighted_sum
+from lat.models.dropout import Dropout
+from lat.models.layers import real_mean, weighted_sum
+from lat.models.packing import masked_softmax
 from lat.models.pairs import overlaps
 
 __all__ = ["CountSum"]
@@ -22,7 +24,7 @@ COUNTS, SHAPES = 51, 6  # it answers from 0 to 50; a distribution over those is 
 
 def correction(inputs: int, width: int, outputs: int, dropout: float) -> nn.Sequential:
     """A small network that starts near zero."""
-    layers = nn.Sequential(nn.Linear(inputs, width), nn.GELU(), nn.Dropout(dropout), nn.Linear(width, outputs))
+    layers = nn.Sequential(nn.Linear(inputs, width), nn.GELU(), Dropout(dropout), nn.Linear(width, outputs))
     for parameter in layers[3].parameters():
         nn.init.normal_(parameter, std=1e-3)
     return layers
@@ -47,7 +49,7 @@ class CountSum(nn.Module):
         self.pick = nn.Linear(word_width, 1, bias=False)
         nn.init.zeros_(self.pick.weight)
         self.from_subject, self.from_question, self.from_label = (
-            nn.Sequential(nn.Dropout(dropout), nn.Linear(word_width, rank, bias=False)) for _ in range(3)
+            nn.Sequential(Dropout(dropout), nn.Linear(word_width, rank, bias=False)) for _ in range(3)
         )
         self.gate = correction(REGION_CUES + QUESTION_CUES + 2 * rank, width, 1, dropout)
         self.rest = correction(SCENE_CUES + QUESTION_CUES + 4 * rank, width, 1 + 2 * SHAPES, dropout)

@@ -6,7 +6,8 @@ from torch.nn import functional
 from lat.models.batch import Batch
 from lat.models.bounds import Rate, Size
 from lat.models.counter import OBJECTS, Counter
-from lat.models.layers import Packing, RowNorm, glimpse
+from lat.models.dropout import Dropout
+from lat.models.layers import RowNorm, glimpse
 from lat.models.question_gru import QuestionGRU
 
 __all__ = ["CounterNet"]
@@ -33,7 +34,7 @@ class CounterNet(nn.Module):
         super().__init__()
 
         def layer(inputs: int, outputs: int) -> nn.Sequential:
-            return nn.Sequential(nn.Dropout(dropout), nn.Linear(inputs, outputs))
+            return nn.Sequential(Dropout(dropout), nn.Linear(inputs, outputs))
 
         self.question = QuestionGRU(vocabulary, word_width, width, dropout)
         self.from_region, self.asking = layer(feature_width, attention_width), layer(width, attention_width)
@@ -43,7 +44,7 @@ class CounterNet(nn.Module):
         self.classifier = nn.Sequential(RowNorm(width), layer(width, answers))
 
     def forward(self, batch: Batch) -> Tensor:
-        regions, question = Packing(batch.region_mask), self.question(batch)
+        regions, question = batch.real_regions, self.question(batch)
         features = functional.normalize(batch.features, dim=2)
         fused = _fuse(self.from_region(regions.pack(features)), regions.spread(self.asking(question)))
         logits = regions.pad(self.score(fused))

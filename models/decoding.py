@@ -17,6 +17,9 @@ class Decoder(Protocol):
 
     def start(self, captions: int) -> State: ...
 
+    def keep(self, images: Tensor) -> "Decoder":
+        """For those images alone."""
+
     def embed(self, tokens: Tensor) -> Tensor:
         """Each token's input, which depends on that token alone."""
 
@@ -69,19 +72,26 @@ def beam_search(decoder: Decoder, width: int, length: int) -> tuple[Tensor, Tens
     """Each image's likeliest caption that a beam finds, (N, T), and its log probability. Width 1 is greedy."""
     state, token = _begin(decoder, 1)
     tokens, totals = token.new_zeros(len(token), 1, 0), torch.zeros_like(token, dtype=torch.float32)
-    ended = torch.zeros_like(token, dtype=torch.bool)
-    # Totals only fall, so a finished caption that leads can't be overtaken.
-    while tokens.shape[2] < length and not ended[:, 0].all():
+    captions, chances = token.new_full((len(token), length), END), torch.zeros_like(totals[:, 0])
+    images, ended = torch.arange(len(token), device=token.device), torch.zeros_like(token, dtype=torch.bool)
+    while len(images) and tokens.shape[2] < length:
         options, state = next_word(decoder, token, state)
-        options.masked_fill_(ended[..., None], -torch.inf)  # a finished caption keeps its place, and its total
-        options[..., END].masked_fill_(ended, 0)
+        # No beam gives more than `width` of the next ones.
+        options, words = options.topk(min(width, options.shape[2]))
+        # A finished caption keeps its place, and its total.
+        options.masked_fill_(ended[..., None], -torch.inf)[..., 0].masked_fill_(ended, 0)
         candidates = (totals[..., None] + options).flatten(1)
         totals, chosen = candidates.topk(min(width, candidates.shape[1]))
-        beams, token = chosen[..., None] // options.shape[2], chosen % options.shape[2]
-        state = [each.take_along_dim(beams, dim=1) for each in state]
-        tokens = torch.cat([tokens.take_along_dim(beams, dim=1), token[..., None]], dim=2)
-        ended = token == END
-    return tokens[:, 0], totals[:, 0]
+        beams, token = chosen // options.shape[2], words.masked_fill(ended[..., None], END).flatten(1).gather(1, chosen)
+        tokens = torch.cat([tokens.take_along_dim(beams[..., None], dim=1), token[..., None]], dim=2)
+        captions[images, : tokens.shape[2]], chances[images] = tokens[:, 0], totals[:, 0]
+        # Totals only fall, so an image is done once a finished caption leads.
+        left = (token[:, 0] != END).nonzero().squeeze(1)
+        if len(left) < len(images):
+            decoder = decoder.keep(left)
+            images, tokens, totals, token, beams = (each[left] for each in (images, tokens, totals, token, beams))
+        state, ended = [each[left[:, None], beams] for each in state], token == END
+    return captions, chances
 
 
 def next_word(decoder: Decoder, token: Tensor, state: State, temperature: float = 1.0) -> tuple[Tensor, State]:

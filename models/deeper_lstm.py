@@ -6,6 +6,7 @@ from torch.nn import functional
 
 from lat.models.batch import Batch
 from lat.models.bounds import Rate, Size
+from lat.models.dropout import Dropout
 from lat.models.layers import TunedWords, packed_words, real_mean
 from lat.models.recurrent import LSTM
 
@@ -31,13 +32,13 @@ class DeeperLSTM(nn.Module):
         dropout: Rate = 0.5,
     ) -> None:
         super().__init__()
-        self.words = nn.Sequential(TunedWords(vocabulary, word_width), nn.Dropout(dropout), nn.Tanh())
+        self.words = nn.Sequential(TunedWords(vocabulary, word_width), Dropout(dropout), nn.Tanh())
         self.lstm = LSTM(word_width, question_width, LAYERS, batch_first=True)
         self.from_question, self.from_image = (
-            nn.Sequential(nn.Dropout(dropout), nn.Linear(inputs, width), nn.Tanh())
+            nn.Sequential(Dropout(dropout), nn.Linear(inputs, width), nn.Tanh())
             for inputs in (2 * LAYERS * question_width, feature_width)
         )
-        self.classifier = nn.Sequential(nn.Dropout(dropout), nn.Linear(width, answers))
+        self.classifier = nn.Sequential(Dropout(dropout), nn.Linear(width, answers))
 
     def forward(self, batch: Batch) -> Tensor:
         states_and_cells = torch.cat(self.lstm(packed_words(self.words(batch), batch.word_mask))[1])

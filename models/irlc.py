@@ -8,7 +8,8 @@ from torch.nn import functional
 
 from lat.models.batch import Batch
 from lat.models.bounds import Rate, Size
-from lat.models.layers import Packing, masked_softmax
+from lat.models.dropout import Dropout
+from lat.models.packing import Packing, masked_softmax
 from lat.models.pairs import PAIR_VALUES, pair_values
 from lat.models.question_gru import QuestionGRU
 
@@ -64,7 +65,7 @@ class Irlc(nn.Module):
         super().__init__()
         self.question = QuestionGRU(vocabulary, word_width, question_width, 0.0)
         self.from_region, self.from_question = (
-            nn.Sequential(nn.Dropout(dropout), nn.Linear(inputs, width), nn.LeakyReLU())
+            nn.Sequential(Dropout(dropout), nn.Linear(inputs, width), nn.LeakyReLU())
             for inputs in (feature_width, question_width)
         )
         self.score, self.stop = nn.Linear(width, 1), nn.Parameter(torch.zeros(1, 1))
@@ -74,7 +75,7 @@ class Irlc(nn.Module):
         )
 
     def forward(self, batch: Batch) -> Choices:
-        regions, question = Packing(batch.region_mask), self.question(batch)
+        regions, question = batch.real_regions, self.question(batch)
         scores = self.score(
             self.from_region(regions.pack(batch.features)) * regions.spread(self.from_question(question))
         )

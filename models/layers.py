@@ -9,41 +9,16 @@ from torch.nn.utils.parametrizations import weight_norm
 from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 
 from lat.models.batch import Batch
+from lat.models.dropout import Dropout
+from lat.models.packing import masked_softmax
 from lat.models.recurrent import LSTM
 
 
-def masked_softmax(logits: Tensor, mask: Tensor) -> Tensor:
-    """Over the last axis, among the entries where `mask` is true. All zero where it never is."""
-    return logits.masked_fill(~mask, torch.finfo(logits.dtype).min).softmax(-1) * mask
-
-
-class Packing:
-    """Moves between padded (N, L, ...) tensors and their real rows, so that no layer works on padding."""
-
-    def __init__(self, mask: Tensor) -> None:
-        self.mask = mask
-        self.places = mask.flatten().nonzero().squeeze(1)
-        self.owners = self.places // mask.shape[1]  # each real row's example
-        self.full = len(self.places) == mask.numel()
-
-    def pack(self, padded: Tensor) -> Tensor:
-        rows = padded.flatten(0, 1)
-        return rows if self.full else rows.index_select(0, self.places)
-
-    def pad(self, rows: Tensor) -> Tensor:
-        """The inverse of `pack`, with zeros for padding."""
-        if not self.full:
-            rows = rows.new_zeros(self.mask.numel(), *rows.shape[1:]).index_copy(0, self.places, rows)
-        return rows.unflatten(0, self.mask.shape)
-
-    def spread(self, per_example: Tensor) -> Tensor:
-        """Repeats each example's entry for each of its real rows."""
-        # Not plain indexing, whose gradient is summed in no fixed order.
-        return per_example.index_select(0, self.owners)
-
-    def softmax(self, logits: Tensor) -> Tensor:
-        """(N, L) weights from one logit per real row."""
-        return masked_softmax(self.pad(logits), self.mask)
+def lowered(values: Tensor) -> Tensor:
+    """In autocast's type, for values that several layers read. Each would otherwise convert them again."""
+    device = values.device.type
+    on = torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
+    return values.to(torch.get_autocast_dtype(device)) if on else values
 
 
 def weighted_sum(weights: Tensor, padded: Tensor) -> Tensor:
@@ -78,11 +53,11 @@ def normed_linear(inputs: int, outputs: int, bias: bool = True) -> nn.Module:
 
 
 def normed_relu(inputs: int, outputs: int, dropout: float = 0.0) -> nn.Sequential:
-    return nn.Sequential(nn.Dropout(dropout), normed_linear(inputs, outputs), nn.ReLU())
+    return nn.Sequential(Dropout(dropout), normed_linear(inputs, outputs), nn.ReLU())
 
 
 def normed_classifier(width: int, answers: int, dropout: float) -> nn.Sequential:
-    return nn.Sequential(normed_relu(width, 2 * width), nn.Dropout(dropout), normed_linear(2 * width, answers))
+    return nn.Sequential(normed_relu(width, 2 * width), Dropout(dropout), normed_linear(2 * width, answers))
 
 
 def gated_tanh(both: Tensor) -> Tensor:

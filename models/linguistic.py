@@ -6,7 +6,8 @@ Each gives one logit per real region. The bias b_l is left out, because it cance
 from torch import Tensor, nn
 
 from lat.models.batch import Batch
-from lat.models.layers import GatedTanh, Packing, gated_tanh
+from lat.models.layers import GatedTanh, gated_tanh, lowered
+from lat.models.packing import Packing
 
 
 class VisualScore(nn.Module):
@@ -32,6 +33,9 @@ class LinguisticScore(nn.Module):
         self.score = nn.Linear(word_width, 1, bias=False)
 
     def forward(self, batch: Batch, regions: Packing) -> Tensor:
-        pairs = Packing(regions.spread(batch.word_mask))
-        products = pairs.spread(regions.pack(batch.labels)) * pairs.pack(regions.spread(batch.words))
+        pairs = Packing(regions.spread(batch.word_mask), batch.totals.pairs, batch.totals.spare)
+        length = batch.words.shape[1]
+        places = pairs.spread(regions.owners) * length + pairs.places % length
+        words = lowered(batch.words).flatten(0, 1).index_select(0, places)
+        products = pairs.spread(lowered(regions.pack(batch.labels))) * words
         return pairs.pad(self.score(self.compare(products)).squeeze(1)).float().sum(1)

@@ -7,9 +7,11 @@ from torch import Tensor, nn
 from lat.models.batch import Batch
 from lat.models.bounds import Rate, Size
 from lat.models.coattention import NORM_EPSILON, DecoderLayer, EncoderLayer
-from lat.models.layers import Packing, TunedWords, weighted_sum
+from lat.models.dropout import Dropout
+from lat.models.layers import TunedWords, weighted_sum
 from lat.models.linguistic import LinguisticScore
 from lat.models.modality_weights import AttentionFusion, MutanFusion
+from lat.models.packing import Packing
 from lat.models.recurrent import LSTM
 
 __all__ = ["Mcan"]
@@ -22,9 +24,7 @@ class Pooling(nn.Module):
 
     def __init__(self, width: int, hidden: int, dropout: float) -> None:
         super().__init__()
-        self.score = nn.Sequential(
-            nn.Linear(width, hidden), nn.ReLU(), nn.Dropout(dropout), nn.Linear(hidden, 1, False)
-        )
+        self.score = nn.Sequential(nn.Linear(width, hidden), nn.ReLU(), Dropout(dropout), nn.Linear(hidden, 1, False))
         self.output = nn.Linear(width, 2 * width)
 
     def forward(self, rows: Tensor, packing: Packing, prior: Tensor | float = 0.0) -> tuple[Tensor, Tensor]:
@@ -66,7 +66,7 @@ class Mcan(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         batch = batch.first_words(self.max_words)
-        words, regions = Packing(batch.word_mask), Packing(batch.region_mask)
+        words, regions = batch.real_words, batch.real_regions
         question = words.pack(self.lstm(self.words(batch))[0])
         for layer in self.encoder:
             question = layer(question, words)

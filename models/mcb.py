@@ -7,7 +7,8 @@ from torch.nn import functional
 from lat.models.batch import Batch
 from lat.models.block import root_and_normalise
 from lat.models.bounds import Rate, Size
-from lat.models.layers import Packing, TunedWords, glimpse, last_real
+from lat.models.dropout import Dropout
+from lat.models.layers import TunedWords, glimpse, last_real
 from lat.models.recurrent import LSTM
 
 __all__ = ["Mcb"]
@@ -53,7 +54,7 @@ class Mcb(nn.Module):
         self.first, self.second = (LSTM(n, question_width, batch_first=True) for n in (word_width, question_width))
         inputs = feature_width, 2 * question_width, GLIMPSES * feature_width, 2 * question_width
         self.region, self.asking, self.image, self.answering = (Sketch(n, sketch_width) for n in inputs)
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = Dropout(dropout)
         self.score = nn.Sequential(
             nn.Linear(sketch_width, attention_width), nn.ReLU(), nn.Linear(attention_width, GLIMPSES, bias=False)
         )
@@ -63,7 +64,7 @@ class Mcb(nn.Module):
         return self.dropout(root_and_normalise(torch.fft.irfft(left * right, self.sketch_width)))
 
     def forward(self, batch: Batch) -> Tensor:
-        regions, features = Packing(batch.region_mask), functional.normalize(batch.features, dim=2)
+        regions, features = batch.real_regions, functional.normalize(batch.features, dim=2)
         lower = self.first(self.words(batch))[0]
         question = last_real(torch.cat([lower, self.second(self.dropout(lower))[0]], dim=2), batch.word_mask)
         logits = features.new_zeros(0, GLIMPSES)

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from lat.models.dropout import Dropout
 from lat.models.tucker import TuckerSide, fuse
 
 DROPOUT = 0.2
@@ -16,9 +17,9 @@ class AttentionFusion(nn.Module):
         super().__init__()
         self.layers = nn.Sequential(
             nn.Linear(2 * width, width),
-            nn.Dropout(DROPOUT),
+            Dropout(DROPOUT),
             nn.Linear(width, width // 2),
-            nn.Dropout(DROPOUT),
+            Dropout(DROPOUT),
             nn.Linear(width // 2, 2),
         )
 
@@ -34,7 +35,7 @@ class MutanFusion(nn.Module):
         self.from_image, self.from_question = (
             TuckerSide(width, MUTAN_INPUT, MUTAN_OUTPUT, MUTAN_DROPOUT) for _ in range(2)
         )
-        self.output = nn.Sequential(nn.Dropout(DROPOUT), nn.Linear(MUTAN_OUTPUT, 2))
+        self.output = nn.Sequential(Dropout(DROPOUT), nn.Linear(MUTAN_OUTPUT, 2))
 
     def forward(self, image: Tensor, question: Tensor) -> Tensor:
         return self.output(fuse(self.from_image(image), self.from_question(question)))

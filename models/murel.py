@@ -1,13 +1,19 @@
 """MUREL (Cadene et al. 2019), and with LAT's weighted pooling in place of its maximum (section 4.2.2)."""
 
+from collections.abc import Iterator
+
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from lat.models.batch import Batch
 from lat.models.block import Block, root_and_normalise
 from lat.models.bounds import Rate, Size
-from lat.models.layers import Packing, TunedWords, glimpse, weighted_sum
+from lat.models.dropout import Dropout
+from lat.models.layers import TunedWords, glimpse, weighted_sum
 from lat.models.linguistic import LinguisticScore, VisualScore
+from lat.models.packing import Packing
+from lat.models.pair_maximum import Groups, PartnerMaximum
 from lat.models.recurrent import GRU
 
 __all__ = ["Murel"]
@@ -41,7 +47,7 @@ class Murel(nn.Module):
     ) -> None:
         super().__init__()
         self.uses_labels, self.steps, self.max_words = lat, steps, max_words
-        self.words = nn.Sequential(TunedWords(vocabulary, word_width), nn.Dropout(word_dropout))
+        self.words = nn.Sequential(TunedWords(vocabulary, word_width), Dropout(word_dropout))
         self.gru = GRU(word_width, question_width, batch_first=True)
         self.glimpses = nn.Sequential(
             nn.Linear(question_width, glimpse_width), nn.ReLU(), nn.Linear(glimpse_width, GLIMPSES, bias=False)
@@ -59,15 +65,25 @@ class Murel(nn.Module):
         states = self.gru(self.words(batch))[0]
         return glimpse(self.glimpses(states), states, batch, "words")
 
+    def relate(self, placed: list[Tensor], rows: Tensor, groups: Groups) -> Tensor:
+        """Each region's maximum, over the regions of its image, of the two pair fusions' sum."""
+        # The sum of their output layers is one layer on both inputs.
+        boxes, states = self.box_pairs.output, self.state_pairs.output
+        weight = torch.cat([boxes.weight, states.weight], dim=1)
+        pairs = zip(placed, pair_up(self.state_pairs, rows, groups), strict=True)
+        best = [PartnerMaximum.apply(functional.linear(torch.cat(both, dim=3), weight)) for both in pairs]
+        return groups.join(best) + boxes.bias + states.bias
+
     def forward(self, batch: Batch) -> Tensor:
         batch = batch.first_words(self.max_words)
-        regions, question = Packing(batch.region_mask), self.read(batch)
+        regions, question = batch.real_regions, self.read(batch)
         features = regions.pack(batch.features)
         states, asked = self.narrow(features), regions.spread(self.cell.left.project(question))
-        placed = relate(self.box_pairs, regions.pack(batch.corners), regions)
+        groups = Groups(regions.mask)
+        placed = list(pair_up(self.box_pairs, regions.pack(batch.corners), groups))
         for _ in range(self.steps):
             fused = self.cell.fuse(self.cell.left.expand(asked), self.cell.right(states))
-            states = states + fused + (placed + relate(self.state_pairs, fused, regions)).max(1).values
+            states = states + fused + self.relate(placed, fused, groups)
         if self.uses_labels:
             logits = self.visual(features, question, regions) + self.linguistic(batch, regions)  # eq. 8
             weights = regions.softmax(logits)
@@ -80,12 +96,11 @@ class Murel(nn.Module):
         return self.classifier(question, image)
 
 
-def relate(block: Block, rows: Tensor, regions: Packing) -> Tensor:
-    """(real regions, R, outputs): `block` on each region and each other of its image, itself included."""
-    left = regions.pad(block.left(rows).movedim(0, 2))  # (N, R, K, chunks, size)
-    right = pad_with_first(block.right(rows).movedim(0, 2), regions)
-    products = regions.pack(torch.einsum("nikcs,njkcs->nijcs", left, right))
-    return block.output(root_and_normalise(products).flatten(2))
+def pair_up(block: Block, rows: Tensor, groups: Groups) -> Iterator[Tensor]:
+    """Each group's (images, regions, regions, M): `block`, short of its output layer, on all pairs within an image."""
+    lefts, rights = (groups.split(side(rows).movedim(0, 2)) for side in (block.left, block.right))
+    for left, right in zip(lefts, rights, strict=True):
+        yield root_and_normalise(torch.einsum("nikcs,njkcs->nijcs", left, right).contiguous()).flatten(3)
 
 
 def pad_with_first(rows: Tensor, regions: Packing) -> Tensor:

@@ -4,7 +4,8 @@ from torch import Tensor, nn
 
 from lat.models.batch import Batch
 from lat.models.bounds import Rate, Size
-from lat.models.layers import Packing, glimpse
+from lat.models.dropout import Dropout
+from lat.models.layers import glimpse
 from lat.models.question_gru import QuestionGRU
 from lat.models.tucker import TuckerSide, fuse
 
@@ -37,11 +38,11 @@ class Mutan(nn.Module):
         self.asking_side, self.answering_side = (
             TuckerSide(question_width, side_width, width, dropout) for _ in range(2)
         )
-        self.score = nn.Sequential(nn.Dropout(dropout), nn.Linear(width, GLIMPSES, bias=False))
-        self.classifier = nn.Sequential(nn.Dropout(dropout), nn.Linear(width, answers))
+        self.score = nn.Sequential(Dropout(dropout), nn.Linear(width, GLIMPSES, bias=False))
+        self.classifier = nn.Sequential(Dropout(dropout), nn.Linear(width, answers))
 
     def forward(self, batch: Batch) -> Tensor:
-        regions, question = Packing(batch.region_mask), self.question(batch)
+        regions, question = batch.real_regions, self.question(batch)
         fused = fuse(self.region_side(regions.pack(batch.features)), regions.spread(self.asking_side(question)))
         image = glimpse(regions.pad(self.score(fused)), batch.features, batch)
         return self.classifier(fuse(self.image_side(image), self.answering_side(question)))

@@ -3,6 +3,7 @@
 from torch import Tensor, nn
 
 from lat.models.batch import Batch
+from lat.models.dropout import Dropout
 from lat.models.layers import TunedWords, last_real
 from lat.models.recurrent import GRU
 
@@ -12,7 +13,7 @@ class QuestionGRU(nn.Module):
 
     def __init__(self, vocabulary: int, word_width: int, width: int, dropout: float) -> None:
         super().__init__()
-        self.words = nn.Sequential(TunedWords(vocabulary, word_width), nn.Dropout(dropout))
+        self.words = nn.Sequential(TunedWords(vocabulary, word_width), Dropout(dropout))
         self.gru = GRU(word_width, width, batch_first=True)
 
     def forward(self, batch: Batch) -> Tensor:

@@ -4,7 +4,7 @@ from torch import Tensor, nn
 
 from lat.models.batch import Batch
 from lat.models.bounds import Rate, Size
-from lat.models.layers import Packing
+from lat.models.packing import Packing
 from lat.models.pairs import PAIR_VALUES, pair_values
 from lat.models.question_gru import QuestionGRU
 
@@ -36,7 +36,7 @@ class Rcn(nn.Module):
         self.classifier = nn.Sequential(nn.Linear(width, output_width), nn.ReLU(), nn.Linear(output_width, answers))
 
     def forward(self, batch: Batch) -> Tensor:
-        regions = Packing(batch.region_mask)
+        regions = batch.real_regions
         pairs, rows = Packing(regions.spread(regions.mask)), regions.pack(batch.features)
         first = self.from_first(rows) + regions.spread(self.from_question(self.question(batch)))
         second = pairs.pack(regions.spread(regions.pad(self.from_second(rows))))

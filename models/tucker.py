@@ -2,6 +2,8 @@
 
 from torch import Tensor, nn
 
+from lat.models.dropout import Dropout
+
 RANK = 5
 
 
@@ -10,7 +12,7 @@ class TuckerSide(nn.Sequential):
 
     def __init__(self, inputs: int, hidden: int, outputs: int, dropout: float) -> None:
         layers = nn.Linear(inputs, hidden), nn.Tanh(), nn.Linear(hidden, RANK * outputs)
-        super().__init__(nn.Dropout(dropout), *layers, nn.Unflatten(-1, (RANK, outputs)))
+        super().__init__(Dropout(dropout), *layers, nn.Unflatten(-1, (RANK, outputs)))
 
 
 def fuse(left: Tensor, right: Tensor) -> Tensor:

@@ -7,17 +7,19 @@ from torch.nn import functional
 
 from lat.models.batch import Batch
 from lat.models.bounds import Rate, Size
+from lat.models.dropout import Dropout
 from lat.models.layers import (
     GatedTanh,
-    Packing,
     TunedWords,
     last_real,
+    lowered,
     normed_classifier,
     normed_linear,
     normed_relu,
     weighted_sum,
 )
 from lat.models.linguistic import LinguisticScore, VisualScore
+from lat.models.packing import Packing
 from lat.models.recurrent import GRU
 
 __all__ = ["UpDn"]
@@ -30,7 +32,7 @@ class ProductScore(nn.Module):
         super().__init__()
         self.from_region = normed_relu(feature_width, width)
         self.from_question = normed_relu(width, width)
-        self.score = nn.Sequential(nn.Dropout(0.2), normed_linear(width, 1, bias=False))
+        self.score = nn.Sequential(Dropout(0.2), normed_linear(width, 1, bias=False))
 
     def forward(self, rows: Tensor, question: Tensor, regions: Packing) -> Tensor:
         return self.score(self.from_region(rows) * regions.spread(self.from_question(question))).squeeze(1)
@@ -62,7 +64,7 @@ class UpDn(nn.Module):
         )
         self.from_image, self.from_question = layer(feature_width, width), layer(width, width)
         self.classifier = (
-            nn.Sequential(GatedTanh(width, 2 * width), nn.Dropout(dropout), nn.Linear(2 * width, answers))
+            nn.Sequential(GatedTanh(width, 2 * width), Dropout(dropout), nn.Linear(2 * width, answers))
             if self.gated
             else normed_classifier(width, answers, dropout)
         )
@@ -81,9 +83,9 @@ class UpDn(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         batch = batch.first_words(self.max_words)
-        regions, question = Packing(batch.region_mask), self.read(batch)
+        regions, question = batch.real_regions, self.read(batch)
         # Raw features saturate a tanh, so the original model scales each to unit length.
-        features = functional.normalize(batch.features, dim=2) if self.gated else batch.features
+        features = lowered(functional.normalize(batch.features, dim=2) if self.gated else batch.features)
         logits = self.visual(regions.pack(features), question, regions)
         if self.linguistic:
             logits = logits + self.linguistic(batch, regions)  # eq. 8

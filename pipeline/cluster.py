@@ -1,8 +1,6 @@
 """The Dask cluster that runs networks: an existing one, or a local one with a worker per GPU or per few CPU cores."""
 
-import ctypes
 import logging
-import platform
 import tempfile
 import threading
 import uuid
@@ -16,14 +14,13 @@ from pydantic import Field
 
 from lat.pipeline.console import say
 from lat.pipeline.errors import LatError
+from lat.pipeline.memory import reuse_memory
 from lat.pipeline.settings import Strict
 from lat.pipeline.sources import fingerprint
 
 CORES_PER_WORKER = 4  # one network stops scaling at about this many threads
 BYTES_PER_WORKER = 3 * 2**30
 CONNECT_SECONDS, SAVE_SECONDS = 15, 120.0
-
-M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_MAX = -1, -2, -4  # from malloc.h
 
 Work = Callable[[Any, Any], Any]
 
@@ -137,7 +134,7 @@ def _run(task: Any, job: str, load: Callable[[Any], Any], work: Work, code: dict
                     f"The worker {worker.address} has other LAT code. Start the workers in this project's folder."
                 )
             _forget(worker)
-            _reuse_memory()
+            reuse_memory()
             use_threads(threads or torch.get_num_threads())
             # Local workers are numbered. Anyone else's take the first GPU that they can see.
             gpus, number = torch.cuda.device_count(), int(worker.name) if threads else 0
@@ -150,10 +147,3 @@ def _run(task: Any, job: str, load: Callable[[Any], Any], work: Work, code: dict
 def _forget(dask_worker: Any) -> None:
     dask_worker.lat_network = dask_worker.lat_job = None
     torch.cuda.empty_cache()
-
-
-def _reuse_memory() -> None:
-    """glibc hands each large tensor back to the kernel, and faulting the next one in costs a fifth of the run."""
-    if platform.libc_ver()[0] == "glibc":
-        for option, value in {M_MMAP_MAX: 0, M_TOP_PAD: 2**27, M_TRIM_THRESHOLD: 2**30}.items():
-            ctypes.CDLL(None).mallopt(option, value)

@@ -1,5 +1,6 @@
 """The `lat` command. Each subcommand imports what it needs, so that `--help` is instant."""
 
+import gc
 import json
 import os
 import shutil
@@ -137,6 +138,8 @@ def score_vqa(
 ) -> None:
     """The official VQA accuracy, overall and by answer type."""
     from lat.pipeline.metrics import result_files
+
+    gc.disable()  # it would scan millions of answers, and find nothing to free
 
     _show_scores(result_files.score_vqa(annotations, results), as_json)
 

@@ -17,9 +17,9 @@ from lat.models.count_lat import CountLAT
 from lat.models.count_sum import CountSum, sum_of
 from lat.models.counter import Counter
 from lat.models.decoding import teacher_forced
-from lat.models.layers import Packing
 from lat.models.mcan import Mcan
 from lat.models.murel import Murel
+from lat.models.packing import Packing
 from lat.models.updn import UpDn
 
 REGIONS, WORDS = [3, 1, 5], [4, 6, 1]

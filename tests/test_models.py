@@ -142,7 +142,7 @@ def test_half_precision_stays_close_and_finite(subject):
 def test_a_gpu_gives_the_cpus_output_and_trains_in_half_precision(subject):
     batch = subject.batch([3, 0, 12, 1, 2, 2], [5, 2, 1, 4, 3, 3])
     wanted = subject.warmed().output(batch)
-    batch = replace(batch, **{name: value.cuda() for name, value in vars(batch).items() if value is not None})
+    batch = replace(batch, **{name: value.cuda() for name, value in vars(batch).items() if torch.is_tensor(value)})
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         assert_close(subject.output(batch, subject.model.cuda()).cpu(), wanted, atol=1e-3, rtol=1e-3)
     with torch.autocast("cuda", torch.bfloat16):

@@ -29,7 +29,7 @@ class CiderD:
     def __call__(self, captions: Tensor, references: Tensor) -> Tensor:
         """(N, S) scores, on the usual scale of 0 to 10."""
         (keys, repeats, weights, norms), (their_keys, _, _, their_norms) = map(self._vectors, (captions, references))
-        theirs = (keys[:, :, None, :, :, None] == their_keys[:, None, :, :, None]).sum(5)  # (N, S, J, orders, T)
+        theirs = _matches(keys[:, :, None], their_keys[:, None])  # (N, S, J, orders, T)
         # An n-gram that repeats is met at each of its places, and so counts a share at each.
         shared = (torch.minimum(repeats[:, :, None], theirs) * theirs * (weights / repeats)[:, :, None]).sum(4)
         cosines = shared / (norms[:, :, None] * their_norms[:, None]).clamp(min=1e-30)
@@ -44,8 +44,15 @@ class CiderD:
         self.keys, self.rarity = self.keys.to(keys.device), self.rarity.to(keys.device)
         found = torch.searchsorted(self.keys, keys).clamp(max=len(self.keys) - 1)
         weights = torch.where(self.keys[found] == keys, self.rarity[found], self.rarest).square() * (keys != 0)
-        repeats = (keys[..., None] == keys[..., None, :]).sum(4)
+        repeats = _matches(keys, keys)
         return keys, repeats, weights, (repeats * weights).sum(3).sqrt()
+
+
+def _matches(keys: Tensor, among: Tensor) -> Tensor:
+    """How often each key occurs along the last axis of `among`."""
+    # A sum of booleans would first widen them all to 64 bits.
+    same = (keys[..., None, :] == among[..., None]).view(torch.uint8)
+    return same.sum(-2, dtype=torch.uint8 if among.shape[-1] < 256 else torch.int32).int()
 
 
 def _keys(captions: Tensor) -> Tensor:

@@ -1,12 +1,14 @@
 """A model's input, from padded regions and word ids."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from lat.models.batch import Batch
+from lat.models.packing import Totals
 from lat.pipeline.words.text import is_plural
 
 
@@ -35,14 +37,14 @@ class Batcher:
 
     def batch(
         self,
-        regions: dict[str, np.ndarray],
+        regions: dict[str, Any],
         counts: np.ndarray,
         sizes: np.ndarray,
         tokens: np.ndarray,
         mask: np.ndarray,
     ) -> Batch:
-        """`regions` has each padded array of the region store."""
-        label_ids, labels, scores = self._labels(regions)
+        """`regions` has each padded array of the region store. V may be a tensor on the device."""
+        (label_ids, labels, scores), lengths = self._labels(regions), mask.sum(1)
         return Batch(
             features=self._tensor(regions["V"]).float(),
             boxes=self._tensor(box_features(regions["B"], sizes)),
@@ -55,6 +57,7 @@ class Batcher:
             word_mask=self._tensor(mask),
             subjects=self._tensor(self._subjects(tokens, mask)),
             classes=self._vectors["L"],
+            totals=Totals(int(counts.sum()), int(lengths.sum()), int((counts * lengths).sum())),
         )
 
     def _subjects(self, tokens: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -74,8 +77,16 @@ class Batcher:
             labels = (labels + self._vectors["A"][self._tensor(regions["attribute"])]) / 2
         return ids, labels, self._tensor(regions["score"])
 
-    def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.device)
+    def _tensor(self, array: np.ndarray | Tensor) -> Tensor:
+        return send(array, self.device)
+
+
+def send(values: np.ndarray | Tensor, device: torch.device) -> Tensor:
+    """From pinned memory, a copy joins the GPU's queue. From any other, the host waits for that queue to empty."""
+    values = torch.as_tensor(values)
+    if values.is_cpu and device.type == "cuda":
+        values = values.pin_memory()
+    return values.to(device, non_blocking=device.type == "cuda")
 
 
 def best_device() -> torch.device:

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from lat.pipeline.files import write_json
+from lat.pipeline.memory import reuse_memory
 from lat.pipeline.metrics.scores import rounded
 from lat.pipeline.training.checkpoint import Checkpoint
 from lat.pipeline.training.details import describe
@@ -21,6 +22,7 @@ def evaluate(checkpoint: Checkpoint, loader: Loader, out: Path, each: bool = Fal
     With `each`, it also writes every example's values to `values/<split>.parquet`.
     It runs in float32, so that a prediction does not hang on how its batch was rounded.
     """
+    reuse_memory()
     checkpoint.attach(loader)
     model, task = checkpoint.model.to(loader.device), loader.task
     (out / "predictions").mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,9 @@
 """Batches of examples with their regions, read from disk as they are needed."""
 
-from collections.abc import Iterator
+import math
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +20,10 @@ from lat.pipeline.store.regions import RegionStore
 from lat.pipeline.store.words import WordStore
 from lat.pipeline.tables import is_generated
 from lat.pipeline.tasks.base import BaseTask
-from lat.pipeline.training.batches import Batcher, best_device
+from lat.pipeline.training.batches import Batcher, best_device, send
+
+READ_AHEAD = 2  # batches
+ROWS_AT_ONCE = 2**15
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,7 @@ class Loader:
         self.device = best_device()
         self.regions, self.words, self.task = RegionStore(regions), WordStore(words), task
         self.paths, self.examples = (tables, regions, words), task.read(tables)
+        self._features: torch.Tensor | None = None
         self.generated = is_generated(self.examples)
         stale = task.asks and len(self.words.offsets) - 1 != len(self.examples)
         if stale or self.words.classes != self.regions.classes:
@@ -54,6 +61,10 @@ class Loader:
         """C and D."""
         return self.regions.columns["V"].shape[1], self.words.tables["Q"].shape[1]
 
+    @property
+    def most_regions(self) -> int:
+        return int(np.diff(self.regions.offsets).max(initial=1))
+
     @cached_property
     def digests(self) -> dict[str, str]:
         """They identify its inputs."""
@@ -71,23 +82,49 @@ class Loader:
         image_rows = self.regions.rows(images.dictionary.to_pylist())[images.indices.to_numpy()]
         return Split(examples, rows, image_rows, {"left_out": {"examples": int(unread.sum())}} if unread.any() else {})
 
+    def keep_features(self, most_bytes: int) -> None:
+        """Moves all of V to the device, if it takes no more than that."""
+        stored = self.regions.columns["V"]
+        if self._features is None and 0 < math.prod(stored.shape) * stored.dtype.itemsize <= most_bytes:
+            self._features = torch.empty(stored.shape, dtype=torch.float16, device=self.device)
+            for start in range(0, stored.shape[0], ROWS_AT_ONCE):
+                self._features[start : start + ROWS_AT_ONCE] = torch.from_numpy(stored[start : start + ROWS_AT_ONCE])
+                stored.unmap()
+
     def batches(self, split: Split, size: int, order: np.ndarray | None = None) -> Iterator[tuple[np.ndarray, Batch]]:
         """The examples at `order`, or else all, with their places in the split. Each is padded to its own longest."""
         order = np.arange(len(split)) if order is None else order
-        for start in range(0, len(order), size):
-            picked = order[start : start + size]
-            yield picked, self.batch(split, picked)
+        picks = [order[start : start + size] for start in range(0, len(order), size)]
+        return zip(picks, self.stream(split, picks), strict=True)
+
+    def stream(self, split: Split, picks: Sequence[np.ndarray]) -> Iterator[Batch]:
+        """A thread reads the next batches' V from disk while this one is used."""
+        with ThreadPoolExecutor(1) as reader:
+            coming: deque[Future[np.ndarray | None]] = deque()
+            for index, picked in enumerate(picks):
+                for later in picks[index + len(coming) : index + 1 + READ_AHEAD]:
+                    coming.append(reader.submit(self._read_features, split.image_rows[later]))
+                yield self._batch(split, picked, coming.popleft().result())
 
     def batch(self, split: Split, picked: np.ndarray) -> Batch:
+        return self._batch(split, picked, self._read_features(split.image_rows[picked]))
+
+    def _read_features(self, images: np.ndarray) -> np.ndarray | None:
+        return self.regions.padded("V", images) if self._features is None else None
+
+    def _batch(self, split: Split, picked: np.ndarray, features: np.ndarray | torch.Tensor | None) -> Batch:
         images = split.image_rows[picked]
-        regions = {name: self.regions.padded(name, images) for name in self.regions.columns}
-        counts = self.regions.offsets[images + 1] - self.regions.offsets[images]
+        regions = {name: self.regions.padded(name, images) for name in self.regions.columns if name != "V"}
+        starts, counts = self.regions.offsets[images], self.regions.offsets[images + 1] - self.regions.offsets[images]
+        if self._features is not None:
+            steps = np.arange(regions["B"].shape[1])
+            features = self._features[send((starts[:, None] + steps) * (steps < counts[:, None]), self.device)]
         if self.task.asks:
             tokens, mask = self.words.padded(split.question_rows[picked])
             tokens = self._ids[tokens]
         else:
             tokens, mask = self._output_words
-        return self.batcher.batch(regions, counts, self.regions.sizes[images], tokens, mask)
+        return self.batcher.batch(regions | {"V": features}, counts, self.regions.sizes[images], tokens, mask)
 
     @cached_property
     def _output_words(self) -> tuple[np.ndarray, np.ndarray]:

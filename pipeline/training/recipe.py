@@ -28,7 +28,8 @@ def precision(settings: ModelSettings, device: torch.device) -> torch.autocast:
 
 class Stepper:
     def __init__(self, model: nn.Module, settings: ModelSettings) -> None:
-        self.parameters, self.settings = list(model.parameters()), settings
+        self.parameters: list[Tensor] = list(model.parameters())
+        self.settings = settings
         arguments = settings.lr, (settings.adam_betas[0], settings.adam_betas[1]), settings.adam_eps
         self.optimizer: torch.optim.Optimizer = (
             torch.optim.Adam(self.parameters, *arguments, fused=True)
@@ -39,9 +40,12 @@ class Stepper:
     def start_epoch(self, epoch: int) -> None:
         self.optimizer.param_groups[0]["lr"] = learning_rate(self.settings, epoch)
 
-    def step(self, loss: Tensor) -> None:
+    def backward(self, loss: Tensor) -> Tensor:
         self.optimizer.zero_grad()
         loss.backward()
+        return loss.detach()
+
+    def update(self) -> None:
         if self.settings.clip_norm:
             nn.utils.clip_grad_norm_(self.parameters, self.settings.clip_norm)
         if self.settings.clip_value:

@@ -29,6 +29,7 @@ class ModelSettings(Entry):
     lr_decay: float = Field(1.0, gt=0, le=1)
     precision: Literal["auto", "float32"] = "float32"
     processes: Size = 1
+    cuda_graphs: bool = False
 
     @property
     def task_source(self) -> str:

@@ -10,23 +10,22 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
-from lat.models.batch import Batch
 from lat.pipeline.cluster import SAVE_SECONDS
 from lat.pipeline.console import say
 from lat.pipeline.errors import LatError
 from lat.pipeline.sources import fingerprint
-from lat.pipeline.tasks.base import BaseTask
 from lat.pipeline.training.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from lat.pipeline.training.curves import curves
 from lat.pipeline.training.inference import predict
 from lat.pipeline.training.loader import Loader
 from lat.pipeline.training.network import build_network
 from lat.pipeline.training.overlap import marks
-from lat.pipeline.training.recipe import Stepper, learning_rate, precision
+from lat.pipeline.training.recipe import learning_rate, precision
 from lat.pipeline.training.resuming import Saver
 from lat.pipeline.training.settings import ModelSettings, parse_model
+from lat.pipeline.training.steps import Steps
 from lat.pipeline.training.team import Team, run_team
 
 CHECK_STEPS = 100  # reading a loss makes the host wait for a GPU
@@ -65,17 +64,6 @@ def _train_member(
     Run(settings, loader, seed, load_checkpoint(start) if start else None, team).finish(out, seconds)
 
 
-class Objective(nn.Module):
-    """The whole loss as one forward pass, which is what DDP watches."""
-
-    def __init__(self, model: nn.Module, task: BaseTask) -> None:
-        super().__init__()
-        self.model, self.task = model, task
-
-    def forward(self, batch: Batch, targets: Tensor, epoch: int) -> Tensor:
-        return self.task.batch_loss(self.model, batch, targets, epoch)
-
-
 class Run:
     def __init__(
         self, settings: ModelSettings, loader: Loader, seed: int, start: Checkpoint | None, team: Team
@@ -101,10 +89,9 @@ class Run:
                 save_checkpoint(out / "checkpoint", self.model, self.settings, self.loader, facts, {})
                 say(f"{self.settings.source} has nothing to train.")
             return self.model
-        self.stepper, self.targets = Stepper(self.model, self.settings), self.task.targets(self.training.examples)
-        self.saver = Saver(self.identity, self.model, self.stepper.optimizer, save_seconds)
+        self.steps = Steps(self.model, self.settings, self.loader, self.training, self.seed, self.team)
+        self.saver = Saver(self.identity, self.model, self.steps.stepper.optimizer, save_seconds)
         self.state = state = self.saver.restore()
-        self.objective = self.team.synchronised(Objective(self.model, self.task))
         done = min(len(self.training), len(state.losses) * self.settings.batch_size)
         left = (self.settings.epochs - len(state.history)) * len(self.training) - done
         with curves(out / "curves", state, left) if self.team.leads else nullcontext((_ignore,) * 2) as (advance, log):
@@ -122,35 +109,17 @@ class Run:
         return self.model
 
     def _train_epoch(self, advance: Callable[[int], None]) -> None:
-        state, size = self.state, self.settings.batch_size
-        self.model.train()
-        self.stepper.start_epoch(state.epoch)
-        order, unread = np.random.default_rng([self.seed, state.epoch]).permutation(len(self.training)), []
-        for first in range(len(state.losses) * size, len(order), size):
-            unread.append(self._step(picked := order[first : first + size], first))
-            advance(len(picked))
+        state, size, unread = self.state, self.settings.batch_size, []
+        order = np.random.default_rng([self.seed, state.epoch]).permutation(len(self.training))
+        for first, loss in self.steps.take(order, state.epoch, len(state.losses)):
+            unread.append(loss)
+            advance(min(size, len(order) - first))
             saving = self.team.leads and self.saver.due
             if saving or first // size % CHECK_STEPS == 0 or first + size >= len(order):
                 self._read_losses(torch.stack(unread).tolist())
                 unread.clear()
             if saving:
                 self.saver.save(state)
-
-    def _step(self, picked: np.ndarray, place: int) -> Tensor:
-        """The team splits the batch, which keeps its size. A process with no share still has to take the step."""
-        share, weight = self.team.share(picked), 1.0
-        if self.team.size > 1:
-            # Seeded afresh, so that the leader's saved state is enough for all.
-            torch.manual_seed(
-                np.random.default_rng([self.seed, self.state.epoch, place, self.team.rank]).integers(2**62)
-            )
-            weight = self.team.size * (bool(len(share)) if self.task.sums else len(share) / len(picked))
-            share = share if len(share) else picked[:1]
-        batch, targets = self.loader.batch(self.training, share), self.targets[share].to(self.loader.device)
-        with precision(self.settings, self.loader.device):
-            loss = weight * self.objective(batch, targets, self.state.epoch)
-        self.stepper.step(loss)
-        return self.team.mean(loss.detach())
 
     def _read_losses(self, losses: list[float]) -> None:
         state = self.state
