@@ -8,7 +8,6 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from statistics import median
 from typing import Annotated
 
 import numpy as np
@@ -53,28 +52,41 @@ def plain(images: Path, out: Path, features: str = "detr", changes: Changes = No
 
 @app.command()
 def compare(images: Path, features: str = "detr", changes: Changes = None, repeats: int = 3) -> None:
-    """Median times over alternating runs, each with an empty pool, and how well the regions agree."""
+    """Median times over alternating runs, each with an empty pool, and how well the regions agree.
+
+    A steady rate leaves out start-up, by subtracting the time for the first image alone.
+    """
     fetch(features, changes)  # downloads are not timed
-    ours, usual = [], []
+    names = list(filter(is_image, list_files(images)))
+    if len(names) < 2:
+        raise typer.BadParameter(f"{images} must hold two images or more.")
+    options = "--features", features, *(f"--set={change}" for change in changes or [])
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch)
         # A pool of its own, which shares the downloads.
         if (downloads := cache_folder() / "downloads").exists():
             (out / "downloads").symlink_to(downloads)
         os.environ["LAT_CACHE"] = str(out)
-        for _ in range(repeats):
+        (first := out / "first").mkdir()
+        shutil.copy(images / names[0], first)
+
+        def both(folder: Path) -> tuple[float, float]:
             shutil.rmtree(out / "regions", ignore_errors=True)
-            options = "--features", features, *(f"--set={change}" for change in changes or [])
-            ours.append(seconds("lat", "extract", images, "--out", out / "store", *options))
-            usual.append(seconds("lat.benchmarks.extraction", "plain", images, out, *options))
+            ours = seconds("lat", "extract", folder, "--out", out / "store", *options)
+            return ours, seconds("lat.benchmarks.extraction", "plain", folder, out, *options)
+
+        start, whole = np.median([[both(first), both(images)] for _ in range(repeats)], axis=0)
+        steady = (len(names) - 1) / (whole - start)
         store = RegionStore(out / "store")
         reference = [Regions(**np.load(out / f"{number}.npz")) for number in range(len(store))]
         result = {
             "images": len(store),
             "computed_with": store.provenance["computed_with"],
-            "lat_seconds": round(median(ours), 1),
-            "usual_seconds": round(median(usual), 1),
-            "ratio": round(median(usual) / median(ours), 2),
+            "lat_seconds": round(whole[0], 1),
+            "usual_seconds": round(whole[1], 1),
+            "ratio": round(whole[1] / whole[0], 2),
+            "steady_images_per_second": round(steady[0], 2),
+            "steady_ratio": round(steady[0] / steady[1], 2),
         } | agreement([store[name] for name in store.names], reference)
     print(json.dumps(result, indent=2))
 

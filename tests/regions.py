@@ -18,10 +18,11 @@ from lat.pipeline.sources import ROOT
 DEFAULTS = read_params(ROOT / "params.yaml")["detectors"]
 # Where CI has installed it, its absence must fail and not skip.
 HAS_DETECTRON2 = bool(importlib.util.find_spec("detectron2") or os.environ.get("LAT_TEST_DETECTRON2"))
+DETECTRON2 = [pytest.mark.detectron2, pytest.mark.skipif(not HAS_DETECTRON2, reason="see environment.yml")]
 
 
 def needs_detectron2(test):
-    return pytest.mark.detectron2(pytest.mark.skipif(not HAS_DETECTRON2, reason="see environment.yml")(test))
+    return DETECTRON2[0](DETECTRON2[1](test))
 
 
 def recipe_of(values, **changes):

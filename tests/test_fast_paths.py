@@ -164,7 +164,7 @@ def test_a_cuda_graph_draws_new_dropout_at_each_replay():
 
 def test_a_step_that_reads_a_tensor_is_refused_by_the_trace(monkeypatch):
     monkeypatch.setattr(replays, "CudaGraphs", Traces)
-    with pytest.raises(RuntimeError, match="data-dependent|_local_scalar_dense"):
+    with pytest.raises(RuntimeError, match=r"data-dependent|_local_scalar_dense"):
         check_replays("murel", "cpu", 1e-4)
 
 

@@ -7,10 +7,12 @@ import sys
 import numpy as np
 import pytest
 import standins
+import torch
 from dag import Project
-from regions import DEFAULTS, needs_detectron2
+from regions import DEFAULTS, DETECTRON2, assert_same, needs_detectron2
 
 from lat.pipeline.store.base import Store
+from lat.pipeline.store.regions import RegionStore
 
 
 @pytest.fixture(scope="module")
@@ -76,6 +78,32 @@ def test_swapping(project, checkpoints, features, words):
 )
 def test_swapping_with_detectron2(project, checkpoints, features, words):
     assert_runs(project, checkpoints, features, words)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+@pytest.mark.parametrize(
+    "features",
+    [
+        *("detr", "yolo", "centernet", "annotated", "grid"),
+        *(pytest.param(key, marks=DETECTRON2) for key in ("frcnn", "frcnn_vg", "genome36")),
+    ],
+)
+def test_dask_workers_on_gpus_give_the_cpus_regions(project, checkpoints, detector_values, features, monkeypatch):
+    own = {"detr": detector_values, "annotated": {}, "grid": {}}
+    values = (own[features] if features in own else checkpoints(features)) | {"precision": "float32"}
+    project.set({f"detectors.{features}.{key}": value for key, value in values.items()})
+    monkeypatch.setenv("NVIDIA_TF32_OVERRIDE", "0")
+    stores = []
+    for device in ("cuda", "cpu"):
+        monkeypatch.setenv("LAT_CACHE", str(project.path.parent / f"pool_{device}"))
+        if device == "cpu":
+            monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+        project.run("python", "-m", "lat.stages.extract", features, "data/tables", out := f"../{device}.zarr")
+        stores.append(RegionStore(project.path / out))
+        assert stores[-1].provenance["computed_with"][0].startswith(device)
+    assert stores[0].offsets.tolist() == stores[1].offsets.tolist()
+    for row in np.flatnonzero(np.diff(stores[0].offsets)):
+        assert_same(*(store.at(row) for store in stores))
 
 
 def test_the_demo_is_labelled_as_generated_wherever_its_scores_appear(project):

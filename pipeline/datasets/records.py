@@ -1,5 +1,6 @@
 """Typed reading of annotation files, with errors that point at the record."""
 
+import codecs
 import io
 from pathlib import Path
 from typing import Annotated, TypeVar
@@ -15,8 +16,9 @@ Id = Annotated[int, Field(ge=0, lt=2**63)]
 def parse_records(data: bytes, shape: type[Shape], where: Path | str, what: str) -> Shape:
     """Fields that `shape` does not name are dropped while parsing, which keeps large files small in memory."""
     try:
-        return TypeAdapter(shape).validate_json(_decode(data, where))
+        return TypeAdapter(shape).validate_json(data.removeprefix(codecs.BOM_UTF8))
     except ValidationError as error:
+        _decode(data, where)  # a wrong encoding gets its own message
         problem = error.errors()[0]
         place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in problem["loc"]).lstrip(".")
         raise LatError(f"{where} is not {what}: {place}{': ' * bool(place)}{problem['msg']}.") from None

@@ -1,9 +1,8 @@
 """Batches of examples with their regions, read from disk as they are needed."""
 
 import math
-from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +19,7 @@ from lat.pipeline.store.regions import RegionStore
 from lat.pipeline.store.words import WordStore
 from lat.pipeline.tables import is_generated
 from lat.pipeline.tasks.base import BaseTask
+from lat.pipeline.threads import map_ahead
 from lat.pipeline.training.batches import Batcher, best_device, send
 
 READ_AHEAD = 2  # batches
@@ -100,11 +100,9 @@ class Loader:
     def stream(self, split: Split, picks: Sequence[np.ndarray]) -> Iterator[Batch]:
         """A thread reads the next batches' V from disk while this one is used."""
         with ThreadPoolExecutor(1) as reader:
-            coming: deque[Future[np.ndarray | None]] = deque()
-            for index, picked in enumerate(picks):
-                for later in picks[index + len(coming) : index + 1 + READ_AHEAD]:
-                    coming.append(reader.submit(self._read_features, split.image_rows[later]))
-                yield self._batch(split, picked, coming.popleft().result())
+            read = map_ahead(self._read_features, (split.image_rows[picked] for picked in picks), reader, READ_AHEAD)
+            for picked, features in zip(picks, read, strict=True):
+                yield self._batch(split, picked, features)
 
     def batch(self, split: Split, picked: np.ndarray) -> Batch:
         return self._batch(split, picked, self._read_features(split.image_rows[picked]))
