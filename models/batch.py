@@ -27,8 +27,17 @@ class Batch:
     word_mask: Tensor  # (N, T)
     subjects: Tensor = field(default_factory=Tensor)  # (N,): the place of the word that names what is counted
     classes: Tensor = field(default_factory=Tensor)  # (classes, D): L of every class, found or not
-    totals: Totals = field(default_factory=Totals)  # they must agree with the masks
+    totals: Totals = field(default_factory=Totals)
     shown: dict[str, list[Tensor]] | None = None  # where `show` leaves attention, when someone wants to see it
+    counted: tuple[Totals, Tensor, Tensor] | None = field(default=None, repr=False)  # the masks that `totals` count
+
+    def __post_init__(self) -> None:
+        """`replace` with another mask must not keep the old one's totals."""
+        if self.counted:
+            totals, regions, words = self.counted
+            if totals is self.totals and (regions is not self.region_mask or words is not self.word_mask):
+                object.__setattr__(self, "totals", Totals())
+        object.__setattr__(self, "counted", (self.totals, self.region_mask, self.word_mask))
 
     def show(self, **weights: Tensor) -> None:
         """A model tells what it attended to: `regions` (N, R) and `words` (N, T). A captioner does at each step."""
@@ -57,6 +66,6 @@ class Batch:
     def first_words(self, count: int) -> "Batch":
         if self.words.shape[1] <= count:
             return self
-        totals = self.totals if self.totals.spare else Totals(self.totals.regions)
+        totals = replace(self.totals) if self.totals.spare else Totals(self.totals.regions)
         cut = {name: getattr(self, name)[:, :count] for name in ("words", "word_ids", "word_mask")}
         return replace(self, totals=totals, **cut)

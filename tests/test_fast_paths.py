@@ -92,6 +92,8 @@ def test_a_batchs_totals_are_those_of_its_masks(tmp_path):
         regions, words = whole.region_mask.sum(1), whole.word_mask.sum(1)
         assert whole.totals == Totals(regions.sum(), words.sum(), (regions * words).sum())
         assert whole.first_words(2).real_words.total == words.clamp(max=2).sum()
+        assert replace(whole, labels=-whole.labels).totals == whole.totals
+        assert replace(whole, region_mask=whole.region_mask & False).real_regions.total == 0
 
 
 def test_features_kept_on_the_device_are_those_on_disk(tmp_path, monkeypatch):
