@@ -40,7 +40,9 @@ def resized(batch, rows, r, t):
         padding = [0, 0] * (tensor.ndim - 2) + [0, length - tensor.shape[1]]
         return functional.pad(tensor, padding, value=0 if name.endswith("mask") else 7)
 
-    return Batch(**{field.name: fit(field.name) for field in fields(batch) if field.name not in ("shown", "totals", "counted")})
+    return Batch(
+        **{field.name: fit(field.name) for field in fields(batch) if field.name not in ("shown", "totals", "counted")}
+    )
 
 
 def warmed(model):
