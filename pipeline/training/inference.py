@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from lat.pipeline.tasks.base import require_finite
+from lat.pipeline.training.linears import fast_linears
 from lat.pipeline.training.loader import Loader, Split
 
 BATCH_SIZE = 128
@@ -18,8 +19,9 @@ def predict(model: nn.Module, loader: Loader, split: Split, rows: np.ndarray | N
     model.eval()
     predictions = []
     for _, batch in loader.batches(split, BATCH_SIZE, rows):
-        output = model(batch)
-        if isinstance(output, torch.Tensor):
-            require_finite(output)
-        predictions += loader.task.predict(output)
+        with fast_linears(loader.device):
+            output = model(batch)
+            if isinstance(output, torch.Tensor):
+                require_finite(output)
+            predictions += loader.task.predict(output)
     return predictions
