@@ -110,12 +110,6 @@ class Decoder:
         return replace(self, memories={branch: memory[images] for branch, memory in self.memories.items()})
 
     def embed(self, tokens: Tensor) -> Tensor:
-        if self.model.training:
-            return self._gates(tokens)
-        distinct, places = tokens.unique(return_inverse=True)  # with no dropout, equal tokens give equal gates
-        return self._gates(distinct).index_select(0, places.flatten()).unflatten(0, tokens.shape)
-
-    def _gates(self, tokens: Tensor) -> Tensor:
         gates = [self.model.visual.from_word(self.model.from_token(tokens))]
         if self.model.linguistic:
             gates.append(self.model.linguistic.from_word(functional.embedding(tokens, self.vectors)))
