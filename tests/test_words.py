@@ -121,7 +121,7 @@ def test_glove_gives_the_files_values(tmp_path, name, save):
         ("g.txt", b"the 1 2 3\ncat 1 2\n", "line 2"),
         ("g.txt", b"the 1 2 3\ncat 1 x 2\n", "line 2"),
         ("g.txt", b"dog 1 2 3\n", "none of the words"),
-        ("g.gz", gzip.compress(GLOVE.encode())[:-12], "cut short"),
+        ("g.gz", gzip.compress(GLOVE.encode(), mtime=0)[:-12], "cut short"),
     ],
 )
 def test_bad_glove_files_are_named(tmp_path, name, data, message):
