@@ -13,7 +13,7 @@ datasets:
   demo: # generated scenes: they show that the pipeline works, and their scores compare with nothing
     source: pipeline/datasets/demo.py
     path: pipeline/datasets/demo.yaml # the cast and the wording
-    scenes: 360
+    scenes: 264
     seed: 0
   # Published data sets. data/sources.yaml has their URLs, and takes the paths of copies that you already hold.
   coco_mini: {source: pipeline/datasets/coco_mini.py, path: data/sources.yaml, images: 2000}

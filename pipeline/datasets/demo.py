@@ -20,7 +20,7 @@ ANNOTATORS = 10  # VQA accuracy expects ten answers
 
 
 class Settings(DatasetSettings):
-    scenes: int = Field(360, ge=len(SPLIT_CYCLE))
+    scenes: int = Field(264, ge=len(SPLIT_CYCLE))
     seed: int = 0
 
     def read(self, files: dict[str, str], out: Path) -> Tables:
