@@ -23,13 +23,11 @@ conda: .conda/installed
 test-detectron2: .conda/installed
 	LAT_TEST_DETECTRON2=1 .conda/bin/python -m pytest -q -m detectron2
 
-# mypy knows nothing of package-dir, so it is shown the checkout under the name `lat`.
 lint: .venv/installed
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
-	mkdir -p .venv/typed && ln -sfn "$(CURDIR)" .venv/typed/lat
-	cd .venv/typed && ../bin/mypy --config-file ../../pyproject.toml \
-		-p lat.lat -p lat.models -p lat.pipeline -p lat.stages -p lat.benchmarks
+	.venv/bin/mypy -p lat
+	.venv/bin/python tests/check_layers.py
 
 .venv/installed: pyproject.toml
 	test -x .venv/bin/python || $(PYTHON) -m venv .venv

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torchvision.ops import box_iou
 
-from lat.pipeline.regions import Regions
+from ..pipeline.store.image_regions import Regions
 
 MATCH_IOU = 0.9
 

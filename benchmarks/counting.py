@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from lat.benchmarks.seeds import run_seeds
-from lat.pipeline.files import read_json
-from lat.pipeline.metrics.bootstrap import interval, resampled_scores
-from lat.pipeline.metrics.counting import counting_values
-from lat.pipeline.metrics.scores import from_mean
-from lat.pipeline.tables import is_generated, read_table
-from lat.stages.command import run_stage
+from ..pipeline.evaluation.bootstrap import interval, resampled_scores
+from ..pipeline.io.files import read_json
+from ..pipeline.metrics.counting import counting_values
+from ..pipeline.metrics.scores import from_mean
+from ..pipeline.store.tables import is_generated, read_table
+from ..stages.command import run_stage
+from .seeds import run_seeds
 
 MODELS = ["count_question", "count_lat", "count_sum"]
 

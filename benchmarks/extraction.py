@@ -14,16 +14,16 @@ import numpy as np
 import torch
 import typer
 
-from lat.benchmarks.agreement import agreement
-from lat.benchmarks.plain import PlainExtractor
-from lat.pipeline.extraction.extractor import Recipe
-from lat.pipeline.files import cache_folder, list_files
-from lat.pipeline.images import is_image
-from lat.pipeline.params import entry, parse_entry
-from lat.pipeline.project import nearest_params, parse_changes
-from lat.pipeline.regions import Regions
-from lat.pipeline.store.regions import RegionStore
-from lat.stages.command import new_app, run_app
+from ..pipeline.config.params import entry, parse_entry
+from ..pipeline.config.project import nearest_params, parse_changes
+from ..pipeline.extraction.extractor import Recipe
+from ..pipeline.io.files import cache_folder, list_files
+from ..pipeline.io.images import is_image
+from ..pipeline.store.image_regions import Regions
+from ..pipeline.store.regions import RegionStore
+from ..stages.command import new_app, run_app
+from .agreement import agreement
+from .plain import PlainExtractor
 
 app = new_app()
 Changes = Annotated[list[str] | None, typer.Option("--set", "-S")]

@@ -15,8 +15,8 @@ from statistics import median
 
 import numpy as np
 
-from lat.pipeline.store.regions import RegionStore
-from lat.stages.command import run_stage
+from ..pipeline.store.regions import RegionStore
+from ..stages.command import run_stage
 
 FIELDS = ["image_id", "image_w", "image_h", "num_boxes", "boxes", "features"]
 

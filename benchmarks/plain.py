@@ -16,9 +16,9 @@ from PIL import Image
 from torch import Tensor
 from torchvision import ops, transforms
 
-from lat.pipeline.detectors.base import Detections
-from lat.pipeline.extraction.extractor import Recipe
-from lat.pipeline.regions import Regions
+from ..pipeline.detectors.base import Detections
+from ..pipeline.extraction.extractor import Recipe
+from ..pipeline.store.image_regions import Regions
 
 Detect = Callable[[Image.Image, Path], Detections]
 
@@ -71,7 +71,7 @@ def huggingface(settings: Any, paths: dict[str, Path], device: torch.device) -> 
 
 
 def yolo(settings: Any, paths: dict[str, Path], device: torch.device) -> Detect:
-    from lat.pipeline.detectors.yolo import import_ultralytics
+    from ..pipeline.detectors.yolo import import_ultralytics
 
     import_ultralytics()
     from ultralytics import YOLO
@@ -132,7 +132,7 @@ def genome(settings: Any, paths: dict[str, Path], device: torch.device) -> Detec
     from detectron2.checkpoint import DetectionCheckpointer
     from detectron2.data.transforms import ResizeShortestEdge
 
-    from lat.pipeline.detectors.genome import build_network
+    from ..pipeline.detectors.genome import build_network
 
     model, _ = build_network(attributes=True)
     DetectionCheckpointer(model.to(device)).load(str(paths["weights"]))
@@ -160,9 +160,9 @@ def genome(settings: Any, paths: dict[str, Path], device: torch.device) -> Detec
 
 
 def centernet(settings: Any, paths: dict[str, Path], device: torch.device) -> Detect:
-    from lat.pipeline.detectors.centernet import MEAN, STD
-    from lat.pipeline.detectors.centernet_decoding import decode
-    from lat.pipeline.detectors.centernet_network import CenterNetwork
+    from ..pipeline.detectors.centernet import MEAN, STD
+    from ..pipeline.detectors.networks.centernet import CenterNetwork
+    from ..pipeline.detectors.networks.centernet_decoding import decode
 
     state = {key.removeprefix("module."): value for key, value in torch.load(paths["weights"]).items()}
     model = CenterNetwork(2 if "cnvs.1.conv.weight" in state else 1).eval().to(device)

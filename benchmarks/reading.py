@@ -9,9 +9,9 @@ from statistics import median
 
 import numpy as np
 
-from lat.pipeline.regions import Regions
-from lat.pipeline.store.regions import RegionStore, write_regions
-from lat.stages.command import run_stage
+from ..pipeline.store.image_regions import Regions
+from ..pipeline.store.regions import RegionStore, write_regions
+from ..stages.command import run_stage
 
 COLUMNS = {"V": "features", "B": "boxes", "label": "labels", "score": "scores"}
 

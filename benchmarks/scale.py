@@ -13,7 +13,7 @@ import psutil
 from PIL import Image
 from ruamel.yaml import YAML
 
-from lat.stages.command import new_app, run_app
+from ..stages.command import new_app, run_app
 
 STORES = ["data/tables", "data/regions.zarr", "data/words.zarr"]
 # Runs the real stage, and leaves it at the first optimiser step, when the weights, gradients and moments all exist.

@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow as pa
 from ruamel.yaml import YAML
 
-from lat.pipeline.files import read_json
-from lat.pipeline.metrics.cider import CiderD
-from lat.pipeline.metrics.scores import numbers
-from lat.pipeline.selection import SELF_CRITICAL
-from lat.pipeline.tasks import captioning
-from lat.stages.command import run_stage
+from ..pipeline.config.selection import SELF_CRITICAL
+from ..pipeline.io.files import read_json
+from ..pipeline.metrics.cider import CiderD
+from ..pipeline.metrics.scores import numbers
+from ..pipeline.tasks import captioning
+from ..stages.command import run_stage
 
 
 def run_seeds(project: Path, seeds: int, models: Sequence[str]) -> Iterator[Path]:

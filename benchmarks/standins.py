@@ -12,10 +12,11 @@ import timm
 import torch
 from torch import Tensor, nn
 
-from lat.pipeline.detectors import detectron_network, genome
-from lat.pipeline.detectors.centernet_network import CenterNetwork
-from lat.pipeline.detectors.yolo import import_ultralytics
-from lat.stages.command import run_stage
+from ..pipeline.detectors import genome
+from ..pipeline.detectors.networks import detectron as detectron_network
+from ..pipeline.detectors.networks.centernet import CenterNetwork
+from ..pipeline.detectors.yolo import import_ultralytics
+from ..stages.command import run_stage
 
 
 def picture(height: int, width: int) -> Tensor:
@@ -127,7 +128,7 @@ def standins(folder: Path, detectron2: bool = False) -> None:
     save_yolo(folder / "yolov3u.pt")
     save_centernet(folder / "centernet.pkl")
     if detectron2:
-        from lat.pipeline.detectors.detectron import config_path
+        from ..pipeline.detectors.detectron import config_path
 
         save_frcnn(folder / "frcnn.pkl", config_path("COCO-Detection/faster_rcnn_R_101_C4_3x.yaml"))
         save_genome(folder)

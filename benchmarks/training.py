@@ -12,17 +12,17 @@ import numpy as np
 import torch
 import typer
 
-from lat.benchmarks.workload import write_workload
-from lat.models.captioner import Captioner
-from lat.models.decoding import END
-from lat.pipeline.project import nearest_params
-from lat.pipeline.training.inference import BATCH_SIZE, predict
-from lat.pipeline.training.loader import Loader
-from lat.pipeline.training.settings import ModelSettings, read_model
-from lat.pipeline.training.steps import Steps
-from lat.pipeline.training.team import Team
-from lat.pipeline.training.trainer import Run
-from lat.stages.command import run_stage
+from ..models.captioner import Captioner
+from ..models.layers.decoding import END
+from ..pipeline.config.project import nearest_params
+from ..pipeline.training.distributed import Team
+from ..pipeline.training.inference import BATCH_SIZE, predict
+from ..pipeline.training.loader import Loader
+from ..pipeline.training.settings import ModelSettings, read_model
+from ..pipeline.training.steps import Steps
+from ..pipeline.training.trainer import Run
+from ..stages.command import run_stage
+from .workload import write_workload
 
 VQA = [key + suffix for key in ("updn", "ban", "murel", "mcan", "mcaoan") for suffix in ("", "_lat")]
 MODELS = ["count_lat", "count_sum", *VQA, "caption_updn", "caption_lat", "caption_updn_scst"]

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from lat.pipeline.files import hash_json
-from lat.pipeline.regions import Regions
-from lat.pipeline.store.regions import write_regions
-from lat.pipeline.store.words import write_words
-from lat.pipeline.tables import Tables
+from ..pipeline.io.files import hash_json
+from ..pipeline.store.image_regions import Regions
+from ..pipeline.store.regions import write_regions
+from ..pipeline.store.tables import Tables
+from ..pipeline.store.words import write_words
 
 IMAGES, QUESTIONS, CLASSES, FEATURE_WIDTH, WORD_WIDTH = 1280, 32_000, 1600, 2048, 300
 WORDS, CAPTION_WORDS, ANSWERS = 15_000, 9486, 3129

@@ -4,27 +4,28 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from lat.pipeline.predicting.predictor import Predictor
-    from lat.pipeline.store.regions import RegionStore
+    from .pipeline.predicting.predictor import Predictor
+    from .pipeline.store.regions import RegionStore
 
 __all__ = ["load", "open_store"]
+__version__ = "0.3.0"
 
-# In a checkout or a project the subpackages stand beside this folder. Finding them there, and not through the
-# installation, is what makes a queued experiment run its own copy of the code.
+# In a checkout or a project, the subpackages are beside this folder. Loading them from there, and not from the
+# installation, makes a queued experiment run its own copy of the code. The links in this folder are for editors.
 _here = Path(__file__).resolve().parent
-if not (_here / "stages").is_dir():
+if not (_here / "template").is_dir():
     __path__ = [str(_here.parent), str(_here)]
 
 
 def load(checkpoint: str | Path, *, store: str | Path | None = None, trust: bool = False) -> "Predictor":
     """A model with its own detector and words: `lat.load(path).ask("cat.jpg", "How many cats?").answer`."""
-    from lat.pipeline.predicting.predictor import Predictor
+    from .pipeline.predicting.predictor import Predictor
 
     return Predictor(Path(checkpoint), Path(store) if store else None, trust)
 
 
 def open_store(path: str | Path) -> "RegionStore":
     """Regions by an image's name or id: `lat.open_store(path)[42].features`."""
-    from lat.pipeline.store.regions import RegionStore
+    from .pipeline.store.regions import RegionStore
 
     return RegionStore(Path(path))

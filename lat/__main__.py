@@ -1,6 +1,6 @@
 """`python -m lat`: the `lat` command on the current project's own copy of the code."""
 
-from lat.stages.cli import main
+from .stages.cli import main
 
 if __name__ == "__main__":
     main()

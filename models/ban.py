@@ -8,13 +8,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.parametrizations import weight_norm
 
-from lat.models.batch import Batch
-from lat.models.bounds import Rate, Size
-from lat.models.counter import OBJECTS, Counter
-from lat.models.dropout import Dropout
-from lat.models.layers import TunedWords, lowered, normed_classifier, normed_linear, normed_relu
-from lat.models.packing import Packing, masked_softmax
-from lat.models.recurrent import GRU
+from .batch import Batch
+from .layers import TunedWords, lowered, normed_classifier, normed_linear, normed_relu
+from .layers.bounds import Rate, Size
+from .layers.counter import OBJECTS, Counter
+from .layers.dropout import Dropout
+from .layers.recurrent import GRU
+from .packing import Packing, masked_softmax
 
 __all__ = ["Ban"]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import torch
 from torch import Tensor
 
-from lat.models.packing import Packing, Totals
+from .packing import Packing, Totals
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lat.models.batch import Batch
-from lat.models.bounds import Rate, Size
-from lat.models.decoding import State
-from lat.models.dropout import Dropout
-from lat.models.layers import real_mean
-from lat.models.packing import Packing, masked_softmax
+from .batch import Batch
+from .layers import real_mean
+from .layers.bounds import Rate, Size
+from .layers.decoding import State
+from .layers.dropout import Dropout
+from .packing import Packing, masked_softmax
 
 __all__ = ["Captioner"]
 

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lat.models.batch import Batch
+from .batch import Batch
 
 __all__ = ["CountDetect"]
 

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_packed_sequence
 
-from lat.models.batch import Batch
-from lat.models.bounds import Size
-from lat.models.layers import hidden_layer, packed_words, real_mean
-from lat.models.recurrent import LSTM
+from .batch import Batch
+from .layers import hidden_layer, packed_words, real_mean
+from .layers.bounds import Size
+from .layers.recurrent import LSTM
 
 __all__ = ["CountEnsemble"]
 

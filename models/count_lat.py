@@ -5,9 +5,9 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from lat.models.batch import Batch
-from lat.models.layers import BiLSTM, hidden_layer
-from lat.models.packing import Packing, masked_softmax
+from .batch import Batch
+from .layers import BiLSTM, hidden_layer
+from .packing import Packing, masked_softmax
 
 __all__ = ["CountLAT"]
 

@@ -2,8 +2,8 @@
 
 from torch import Tensor, nn
 
-from lat.models.batch import Batch
-from lat.models.layers import BiLSTM
+from .batch import Batch
+from .layers import BiLSTM
 
 __all__ = ["CountQuestion"]
 

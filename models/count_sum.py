@@ -8,12 +8,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lat.models.batch import Batch
-from lat.models.bounds import Rate, Size
-from lat.models.dropout import Dropout
-from lat.models.layers import real_mean, weighted_sum
-from lat.models.packing import masked_softmax
-from lat.models.pairs import overlaps
+from .batch import Batch
+from .layers import real_mean, weighted_sum
+from .layers.bounds import Rate, Size
+from .layers.dropout import Dropout
+from .layers.pairs import overlaps
+from .packing import masked_softmax
 
 __all__ = ["CountSum"]
 

@@ -3,12 +3,12 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lat.models.batch import Batch
-from lat.models.bounds import Rate, Size
-from lat.models.counter import OBJECTS, Counter
-from lat.models.dropout import Dropout
-from lat.models.layers import RowNorm, glimpse
-from lat.models.question_gru import QuestionGRU
+from .batch import Batch
+from .layers import RowNorm, glimpse
+from .layers.bounds import Rate, Size
+from .layers.counter import OBJECTS, Counter
+from .layers.dropout import Dropout
+from .layers.question_gru import QuestionGRU
 
 __all__ = ["CounterNet"]
 

@@ -4,11 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lat.models.batch import Batch
-from lat.models.bounds import Rate, Size
-from lat.models.dropout import Dropout
-from lat.models.layers import TunedWords, packed_words, real_mean
-from lat.models.recurrent import LSTM
+from .batch import Batch
+from .layers import TunedWords, packed_words, real_mean
+from .layers.bounds import Rate, Size
+from .layers.dropout import Dropout
+from .layers.recurrent import LSTM
 
 __all__ = ["DeeperLSTM"]
 

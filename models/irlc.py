@@ -6,12 +6,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lat.models.batch import Batch
-from lat.models.bounds import Rate, Size
-from lat.models.dropout import Dropout
-from lat.models.packing import Packing, masked_softmax
-from lat.models.pairs import PAIR_VALUES, pair_values
-from lat.models.question_gru import QuestionGRU
+from .batch import Batch
+from .layers.bounds import Rate, Size
+from .layers.dropout import Dropout
+from .layers.pairs import PAIR_VALUES, pair_values
+from .layers.question_gru import QuestionGRU
+from .packing import Packing, masked_softmax
 
 __all__ = ["Irlc"]
 

@@ -4,15 +4,15 @@ from typing import Literal
 
 from torch import Tensor, nn
 
-from lat.models.batch import Batch
-from lat.models.bounds import Rate, Size
-from lat.models.coattention import NORM_EPSILON, DecoderLayer, EncoderLayer
-from lat.models.dropout import Dropout
-from lat.models.layers import TunedWords, weighted_sum
-from lat.models.linguistic import LinguisticScore
-from lat.models.modality_weights import AttentionFusion, MutanFusion
-from lat.models.packing import Packing
-from lat.models.recurrent import LSTM
+from .batch import Batch
+from .layers import TunedWords, weighted_sum
+from .layers.bounds import Rate, Size
+from .layers.coattention import NORM_EPSILON, DecoderLayer, EncoderLayer
+from .layers.dropout import Dropout
+from .layers.linguistic import LinguisticScore
+from .layers.modality_weights import AttentionFusion, MutanFusion
+from .layers.recurrent import LSTM
+from .packing import Packing
 
 __all__ = ["Mcan"]
 

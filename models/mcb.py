@@ -4,12 +4,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lat.models.batch import Batch
-from lat.models.block import root_and_normalise
-from lat.models.bounds import Rate, Size
-from lat.models.dropout import Dropout
-from lat.models.layers import TunedWords, glimpse, last_real
-from lat.models.recurrent import LSTM
+from .batch import Batch
+from .layers import TunedWords, glimpse, last_real
+from .layers.block import root_and_normalise
+from .layers.bounds import Rate, Size
+from .layers.dropout import Dropout
+from .layers.recurrent import LSTM
 
 __all__ = ["Mcb"]
 

@@ -6,15 +6,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lat.models.batch import Batch
-from lat.models.block import Block, root_and_normalise
-from lat.models.bounds import Rate, Size
-from lat.models.dropout import Dropout
-from lat.models.layers import TunedWords, glimpse, weighted_sum
-from lat.models.linguistic import LinguisticScore, VisualScore
-from lat.models.packing import Packing
-from lat.models.pair_maximum import Groups, PartnerMaximum
-from lat.models.recurrent import GRU
+from .batch import Batch
+from .layers import TunedWords, glimpse, weighted_sum
+from .layers.block import Block, root_and_normalise
+from .layers.bounds import Rate, Size
+from .layers.dropout import Dropout
+from .layers.linguistic import LinguisticScore, VisualScore
+from .layers.pair_maximum import Groups, PartnerMaximum
+from .layers.recurrent import GRU
+from .packing import Packing
 
 __all__ = ["Murel"]
 

@@ -2,12 +2,12 @@
 
 from torch import Tensor, nn
 
-from lat.models.batch import Batch
-from lat.models.bounds import Rate, Size
-from lat.models.dropout import Dropout
-from lat.models.layers import glimpse
-from lat.models.question_gru import QuestionGRU
-from lat.models.tucker import TuckerSide, fuse
+from .batch import Batch
+from .layers import glimpse
+from .layers.bounds import Rate, Size
+from .layers.dropout import Dropout
+from .layers.question_gru import QuestionGRU
+from .layers.tucker import TuckerSide, fuse
 
 __all__ = ["Mutan"]
 

@@ -2,11 +2,11 @@
 
 from torch import Tensor, nn
 
-from lat.models.batch import Batch
-from lat.models.bounds import Rate, Size
-from lat.models.packing import Packing
-from lat.models.pairs import PAIR_VALUES, pair_values
-from lat.models.question_gru import QuestionGRU
+from .batch import Batch
+from .layers.bounds import Rate, Size
+from .layers.pairs import PAIR_VALUES, pair_values
+from .layers.question_gru import QuestionGRU
+from .packing import Packing
 
 __all__ = ["Rcn"]
 

@@ -5,10 +5,8 @@ from typing import Literal
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lat.models.batch import Batch
-from lat.models.bounds import Rate, Size
-from lat.models.dropout import Dropout
-from lat.models.layers import (
+from .batch import Batch
+from .layers import (
     GatedTanh,
     TunedWords,
     last_real,
@@ -18,9 +16,11 @@ from lat.models.layers import (
     normed_relu,
     weighted_sum,
 )
-from lat.models.linguistic import LinguisticScore, VisualScore
-from lat.models.packing import Packing
-from lat.models.recurrent import GRU
+from .layers.bounds import Rate, Size
+from .layers.dropout import Dropout
+from .layers.linguistic import LinguisticScore, VisualScore
+from .layers.recurrent import GRU
+from .packing import Packing
 
 __all__ = ["UpDn"]
 

@@ -2,9 +2,9 @@
 
 from torch import Tensor, nn
 
-from lat.models.batch import Batch
-from lat.models.bounds import Rate, Size
-from lat.models.layers import BiLSTM, TunedWords, normed_classifier
+from .batch import Batch
+from .layers import BiLSTM, TunedWords, normed_classifier
+from .layers.bounds import Rate, Size
 
 __all__ = ["VqaQuestion"]
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from lat.pipeline.experiment import check_params
-from lat.pipeline.fingerprints import write_fingerprints
-from lat.pipeline.params import read_params
-from lat.stages.command import run_stage
+from ..pipeline.config.params import read_params
+from ..pipeline.experiment.fingerprints import write_fingerprints
+from ..pipeline.experiment.validation import check_params
+from .command import run_stage
 
 
 def check(out: Path) -> None:

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
-from lat.pipeline.errors import LatError
-from lat.stages.command import new_app, run_app
+from ..pipeline.runtime.errors import LatError
+from .command import new_app, run_app
 
 app = new_app(no_args_is_help=True, help="Region features, word vectors and models for vision-language research.")
 score = new_app(no_args_is_help=True, help="Score anyone's result file with the official metrics.")
@@ -32,7 +32,7 @@ def init(
     data: Annotated[Path | None, typer.Option(help="Images with questions or captions, used in place.")] = None,
 ) -> None:
     """Start a Git and DVC project, with its own copy of the source to edit."""
-    from lat.pipeline.project import create_project
+    from ..pipeline.config.project import create_project
 
     create_project(directory, data)
     typer.echo(f"Created {directory}. Run `dvc repro` there.")
@@ -51,9 +51,9 @@ def extract(
     skip_unreadable: Annotated[bool, typer.Option("--skip-unreadable", help="Leave such images out.")] = False,
 ) -> None:
     """Extract a region store. Settings are the current project's, or else the defaults."""
-    from lat.pipeline.cluster import ClusterSettings
-    from lat.pipeline.params import entry, parse_entry
-    from lat.pipeline.project import nearest_params, parse_changes
+    from ..pipeline.config.params import entry, parse_entry
+    from ..pipeline.config.project import nearest_params, parse_changes
+    from ..pipeline.runtime.cluster import ClusterSettings
 
     params = nearest_params()
     key = features or params.get("features", "")
@@ -62,8 +62,8 @@ def extract(
     given = {"workers": workers, "scheduler": scheduler} if workers or scheduler else {}
     cluster = ClusterSettings.parse(params.get("cluster", {}) | given, "cluster")
 
-    from lat.pipeline.detectors.base import DetectorSettings
-    from lat.pipeline.extraction import job
+    from ..pipeline.detectors.base import DetectorSettings
+    from ..pipeline.extraction import job
 
     if not isinstance(settings, DetectorSettings):
         raise LatError(f"{key} is not a detector. Use `lat import` for features that you already hold.")
@@ -80,7 +80,7 @@ def import_(
     background: Annotated[str, typer.Option(help="The classifier's background class: first or last.")] = "last",
 ) -> None:
     """Build a region store from features that you already hold."""
-    from lat.pipeline.imports.job import ImportSettings, import_features
+    from ..pipeline.imports.job import ImportSettings, import_features
 
     names = {"classes": classes, "attributes": attributes, "classifier": classifier, "background": background}
     values = {"source": "pipeline/detectors/imported.py", "files": files} | names
@@ -98,7 +98,7 @@ def ask(
     as_json: AsJson = False,
 ) -> None:
     """Answer a question about a photograph, or about each one in a folder."""
-    from lat.stages.predict import predict
+    from .predict import predict
 
     predict(checkpoint, image, question, figure, store, trust, as_json)
 
@@ -113,7 +113,7 @@ def caption(
     as_json: AsJson = False,
 ) -> None:
     """Caption a photograph, or each one in a folder."""
-    from lat.stages.predict import predict
+    from .predict import predict
 
     predict(checkpoint, image, None, figure, store, trust, as_json)
 
@@ -125,7 +125,7 @@ def serve(
     trust: Trust = False,
 ) -> None:
     """Open a page on this machine for asking about photographs."""
-    from lat.pipeline.predicting import web
+    from ..pipeline.predicting import web
 
     web.serve(checkpoints, port, trust)
 
@@ -137,7 +137,7 @@ def score_vqa(
     as_json: AsJson = False,
 ) -> None:
     """The official VQA accuracy, overall and by answer type."""
-    from lat.pipeline.metrics import result_files
+    from ..pipeline.metrics import result_files
 
     gc.disable()  # it would scan millions of answers, and find nothing to free
 
@@ -152,13 +152,13 @@ def score_captions(
     as_json: AsJson = False,
 ) -> None:
     """BLEU, METEOR, ROUGE-L, CIDEr and SPICE, times 100."""
-    from lat.pipeline.metrics import result_files
+    from ..pipeline.metrics import result_files
 
     _show_scores(result_files.score_captions(references, results, spice), as_json)
 
 
 def _show_scores(scores: dict[str, Any], as_json: bool) -> None:
-    from lat.pipeline.metrics.scores import numbers, remarks, rounded
+    from ..pipeline.metrics.scores import numbers, remarks, rounded
 
     lines = [*(f"{name:12}{value:7.2f}" for name, value in numbers(scores).items()), *remarks(scores)]
     typer.echo(json.dumps(rounded(scores), indent=2) if as_json else "\n".join(lines))
@@ -170,7 +170,7 @@ def inspect(
     as_json: AsJson = False,
 ) -> None:
     """Verify every byte of a store, and print its counts and provenance."""
-    from lat.pipeline.store.summary import describe, summarise
+    from ..pipeline.store.summary import describe, summarise
 
     summary = summarise(store)
     typer.echo(json.dumps(summary, indent=2) if as_json else describe(summary))
@@ -183,8 +183,8 @@ def cache(
     """Show the size of the cache: finished extraction, interrupted training and downloads."""
     from rich.filesize import decimal
 
-    from lat.pipeline.extraction.pool import pools
-    from lat.pipeline.files import cache_folder
+    from ..pipeline.io.files import cache_folder
+    from ..pipeline.store.feature_cache import pools
 
     if prune:
         for pool in pools():

@@ -7,7 +7,7 @@ from typing import Any
 
 import typer
 
-from lat.pipeline.errors import LatError
+from ..pipeline.runtime.errors import LatError
 
 
 def run_app(app: typer.Typer) -> None:

@@ -4,13 +4,13 @@ from typing import Annotated
 
 import typer
 
-from lat.pipeline.errors import LatError
-from lat.pipeline.papers import drawing
-from lat.pipeline.papers.choices import Choices
-from lat.pipeline.papers.description import read_papers
-from lat.pipeline.papers.fingerprints import Fingerprints
-from lat.pipeline.params import read_params
-from lat.stages.command import run_stage
+from ..pipeline.config.params import read_params
+from ..pipeline.papers import drawing
+from ..pipeline.papers.choices import Choices
+from ..pipeline.papers.description import read_papers
+from ..pipeline.papers.fingerprints import Fingerprints
+from ..pipeline.runtime.errors import LatError
+from .command import run_stage
 
 
 def draw(names: Annotated[list[str] | None, typer.Argument()] = None) -> None:

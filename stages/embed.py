@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from lat.pipeline.cluster import ClusterSettings
-from lat.pipeline.params import read_entry, read_params
-from lat.pipeline.store.regions import RegionStore
-from lat.pipeline.tables import read_table
-from lat.pipeline.words import job
-from lat.stages.command import run_stage
+from ..pipeline.config.params import read_entry, read_params
+from ..pipeline.runtime.cluster import ClusterSettings
+from ..pipeline.store.regions import RegionStore
+from ..pipeline.store.tables import read_table
+from ..pipeline.words import job
+from .command import run_stage
 
 
 def embed(words: str, tables: Path, regions: Path, out: Path) -> None:

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from lat.pipeline.training import evaluation
-from lat.pipeline.training.checkpoint import load_checkpoint
-from lat.pipeline.training.loader import Loader
-from lat.stages.command import run_stage
+from ..pipeline.evaluation import scoring as evaluation
+from ..pipeline.training.checkpoint import load_checkpoint
+from ..pipeline.training.loader import Loader
+from .command import run_stage
 
 
 def evaluate(checkpoint: Path, tables: Path, regions: Path, words: Path, out: Path) -> None:

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from lat.pipeline.cluster import ClusterSettings
-from lat.pipeline.detectors.base import DetectorSettings
-from lat.pipeline.extraction import job
-from lat.pipeline.files import read_json
-from lat.pipeline.params import read_entry, read_params
-from lat.pipeline.tables import read_images, skips_unreadable
-from lat.stages.command import run_stage
+from ..pipeline.config.params import read_entry, read_params
+from ..pipeline.detectors.base import DetectorSettings
+from ..pipeline.extraction import job
+from ..pipeline.io.files import read_json
+from ..pipeline.runtime.cluster import ClusterSettings
+from ..pipeline.store.tables import read_images, skips_unreadable
+from .command import run_stage
 
 
 def extract(features: str, tables: Path, out: Path) -> None:

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from lat.pipeline.files import hash_files, list_files, write_json
-from lat.pipeline.params import entry, read_params
-from lat.stages.command import run_stage
+from ..pipeline.config.params import entry, read_params
+from ..pipeline.io.files import hash_files, list_files, write_json
+from .command import run_stage
 
 
 def fetch(dataset: str, out: Path) -> None:

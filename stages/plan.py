@@ -1,8 +1,8 @@
 """Write tables/dvc.yaml from tables/papers.yaml."""
 
-from lat.pipeline.papers.description import read_papers
-from lat.pipeline.papers.nodes import DAG, dag_text
-from lat.stages.command import run_stage
+from ..pipeline.papers.description import read_papers
+from ..pipeline.papers.nodes import DAG, dag_text
+from .command import run_stage
 
 
 def plan() -> None:

@@ -5,10 +5,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from lat.pipeline.errors import LatError
-from lat.pipeline.files import list_files
-from lat.pipeline.images import is_image
-from lat.pipeline.predicting.predictor import Predictor, UnreadableImage
+from ..pipeline.io.files import list_files
+from ..pipeline.io.images import is_image
+from ..pipeline.predicting.predictor import Predictor, UnreadableImage
+from ..pipeline.runtime.errors import LatError
 
 
 def predict(
@@ -28,7 +28,7 @@ def predict(
         raise LatError(f"{image} holds no images.")
     figures = {name: figure / f"{name}.png" if many else figure for name in paths} if figure else {}
     if figures:
-        from lat.pipeline.predicting.figure import check_figure_path
+        from ..pipeline.predicting.figure import check_figure_path
 
         for name, path in figures.items():
             check_figure_path(path)

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from lat.pipeline.console import say
-from lat.pipeline.datasets.base import check_tables, describe_tables
-from lat.pipeline.files import read_json
-from lat.pipeline.params import read_entry
-from lat.stages.command import run_stage
+from ..pipeline.config.params import read_entry
+from ..pipeline.datasets.base import check_tables, describe_tables
+from ..pipeline.io.files import read_json
+from ..pipeline.runtime.console import say
+from .command import run_stage
 
 
 def prepare(dataset: str, files: Path, out: Path) -> None:

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from lat.pipeline.params import read_params
-from lat.pipeline.report.page import report_page
-from lat.pipeline.report.scores import scores_page
-from lat.stages.command import run_stage
+from ..pipeline.config.params import read_params
+from ..pipeline.report.page import report_page
+from ..pipeline.report.scores import scores_page
+from .command import run_stage
 
 
 def report(results: Path, tables: Path, out: Path) -> None:

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from lat.pipeline.cluster import ClusterSettings
-from lat.pipeline.params import read_params
-from lat.pipeline.training import trainer
-from lat.pipeline.training.checkpoint import load_checkpoint
-from lat.pipeline.training.loader import Loader
-from lat.pipeline.training.settings import read_model
-from lat.stages.command import run_stage
+from ..pipeline.config.params import read_params
+from ..pipeline.runtime.cluster import ClusterSettings
+from ..pipeline.training import trainer
+from ..pipeline.training.checkpoint import load_checkpoint
+from ..pipeline.training.loader import Loader
+from ..pipeline.training.settings import read_model
+from .command import run_stage
 
 
 def train(model: str, tables: Path, regions: Path, words: Path, out: Path, start: Path | None = None) -> None:

@@ -14,8 +14,8 @@ from PIL import Image
 from ruamel.yaml import YAML
 from standins import CAPTIONS
 
-from lat.pipeline.files import read_yaml
-from lat.pipeline.sources import ROOT
+from lat.pipeline.config.sources import ROOT
+from lat.pipeline.io.files import read_yaml
 
 COCO = {"train2014": range(1, 9), "val2014": range(101, 107), "test2015": range(201, 203)}
 GENOME = {1: 8, 2: 7, 3: 6, 4: 5, 5: 101, 6: None} | dict.fromkeys(range(900, 940))

@@ -10,10 +10,10 @@ import torch
 
 from lat.benchmarks.agreement import agreement
 from lat.benchmarks.plain import PlainExtractor
+from lat.pipeline.config.params import parse_entry, read_params
+from lat.pipeline.config.sources import ROOT
 from lat.pipeline.extraction import extractor as extractor_module
 from lat.pipeline.extraction.extractor import Extractor, Recipe
-from lat.pipeline.params import parse_entry, read_params
-from lat.pipeline.sources import ROOT
 
 DEFAULTS = read_params(ROOT / "params.yaml")["detectors"]
 # Where CI has installed it, its absence must fail and not skip.

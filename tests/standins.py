@@ -11,7 +11,7 @@ import transformers
 from PIL import Image
 
 from lat.pipeline.detectors.detectron import config_path
-from lat.pipeline.regions import Regions
+from lat.pipeline.store.image_regions import Regions
 
 CLASSES = ["person", "cat", "teddy bear", "television,tv", "cup"]
 PIECES = "[PAD] [UNK] [CLS] [SEP] [MASK] how many are there the in person people cat ##s teddy bear television cup a"

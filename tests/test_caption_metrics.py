@@ -22,11 +22,11 @@ from pycocoevalcap.rouge.rouge import Rouge
 from pycocoevalcap.spice import get_stanford_models
 from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
-from lat.pipeline.errors import LatError
 from lat.pipeline.metrics import java
 from lat.pipeline.metrics.caption_text import approximate_tokens, official_tokens
 from lat.pipeline.metrics.captions import caption_scores
 from lat.pipeline.metrics.result_files import score_captions
+from lat.pipeline.runtime.errors import LatError
 from lat.pipeline.tasks import captioning, self_critical
 
 needs_java = pytest.mark.skipif(not shutil.which("java"), reason="Java is not installed")

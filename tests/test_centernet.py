@@ -5,8 +5,8 @@ import pytest
 import torch
 from regions import DEFAULTS, assert_equals_the_usual_recipe, assert_half_is_close, recipe_of
 
-from lat.pipeline.detectors.centernet_decoding import decode
-from lat.pipeline.detectors.centernet_network import CenterNetwork, Maps, running_max
+from lat.pipeline.detectors.networks.centernet import CenterNetwork, Maps, running_max
+from lat.pipeline.detectors.networks.centernet_decoding import decode
 
 
 def test_tuned_detector_equals_the_plain_network(checkpoints, weights, photos):

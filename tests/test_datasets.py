@@ -6,14 +6,14 @@ from random import Random
 import pytest
 from standins import write_vqa_folder
 
+from lat.pipeline.config.params import parse_entry
+from lat.pipeline.config.sources import ROOT
 from lat.pipeline.datasets.base import check_tables
 from lat.pipeline.datasets.demo_scenes import compose
-from lat.pipeline.datasets.howmanyqa import voted_count
-from lat.pipeline.errors import LatError
-from lat.pipeline.files import hash_files, list_files, read_yaml
-from lat.pipeline.params import parse_entry
-from lat.pipeline.sources import ROOT
-from lat.pipeline.tables import read_table
+from lat.pipeline.datasets.formats.howmanyqa import voted_count
+from lat.pipeline.io.files import hash_files, list_files, read_yaml
+from lat.pipeline.runtime.errors import LatError
+from lat.pipeline.store.tables import read_table
 from lat.pipeline.words.text import tokenize
 
 QUESTIONS, ANNOTATIONS = "v2_OpenEnded_mscoco_val2014_questions.json", "v2_mscoco_val2014_annotations.json"

@@ -6,7 +6,7 @@ from batches import C, D, random_batch, resized, with_tokens
 from torch.testing import assert_close
 
 from lat.models.captioner import Captioner
-from lat.models.decoding import END, UNKNOWN, beam_search, sample, teacher_forced, written
+from lat.models.layers.decoding import END, UNKNOWN, beam_search, sample, teacher_forced, written
 
 TOKENS, LENGTH, IMAGES = 5, 4, 12
 

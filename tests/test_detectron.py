@@ -20,9 +20,9 @@ from torchvision import ops
 from lat.benchmarks.standins import save_frcnn
 from lat.pipeline.detectors.detectron import config_path
 from lat.pipeline.detectors.genome import surviving_scores
-from lat.pipeline.errors import LatError
+from lat.pipeline.detectors.networks.roi_align import roi_align
 from lat.pipeline.extraction import extractor
-from lat.pipeline.extraction.roi_align import roi_align
+from lat.pipeline.runtime.errors import LatError
 
 
 def random_boxes(count, low, high):

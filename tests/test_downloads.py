@@ -7,10 +7,10 @@ import pytest
 from ruamel.yaml import YAML
 from server import serving
 
-from lat.pipeline.datasets.origins import Origins
-from lat.pipeline.datasets.unpacking import unpack
-from lat.pipeline.downloads import CHUNK_BYTES, download
-from lat.pipeline.errors import LatError
+from lat.pipeline.datasets.downloads.origins import Origins
+from lat.pipeline.io.downloads import CHUNK_BYTES, download
+from lat.pipeline.io.unpacking import unpack
+from lat.pipeline.runtime.errors import LatError
 
 DATA = np.random.default_rng(0).bytes(6 * CHUNK_BYTES)
 

@@ -12,11 +12,11 @@ from torch.testing import assert_close
 
 from lat.models.ban import Ban
 from lat.models.captioner import Captioner
-from lat.models.coattention import Attention
 from lat.models.count_lat import CountLAT
 from lat.models.count_sum import CountSum, sum_of
-from lat.models.counter import Counter
-from lat.models.decoding import teacher_forced
+from lat.models.layers.coattention import Attention
+from lat.models.layers.counter import Counter
+from lat.models.layers.decoding import teacher_forced
 from lat.models.mcan import Mcan
 from lat.models.murel import Murel
 from lat.models.packing import Packing

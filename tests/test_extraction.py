@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from lat.pipeline.cluster import ClusterSettings
-from lat.pipeline.errors import LatError
+from lat.pipeline.config.params import parse_entry
 from lat.pipeline.extraction import job
-from lat.pipeline.extraction.pool import pools
-from lat.pipeline.params import parse_entry
+from lat.pipeline.runtime.cluster import ClusterSettings
+from lat.pipeline.runtime.errors import LatError
+from lat.pipeline.store.feature_cache import pools
 
 
 @pytest.fixture

@@ -13,13 +13,14 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 
 from lat.benchmarks import training, workload
-from lat.models import pair_maximum
 from lat.models.ban import Ban
-from lat.models.coattention import Attention
-from lat.models.dropout import Dropout
+from lat.models.layers import pair_maximum
+from lat.models.layers.coattention import Attention
+from lat.models.layers.dropout import Dropout
 from lat.models.murel import Murel
 from lat.models.packing import Packing, Totals
-from lat.pipeline.training import linears, replays
+from lat.pipeline.training import cuda_graphs as replays
+from lat.pipeline.training import linears
 from lat.pipeline.training import loader as loading
 
 REPLAYED = ["mcan", "mcaoan_lat", "mcaoan_attention", "mcaoan_mutan", "updn_lat", "ban_lat"]

@@ -8,9 +8,9 @@ import standins
 from PIL import Image
 from regions import DEFAULTS, assert_equals_the_usual_recipe, extract, recipe_of
 
-from lat.pipeline.cluster import ClusterSettings
-from lat.pipeline.errors import LatError
 from lat.pipeline.extraction import job
+from lat.pipeline.runtime.cluster import ClusterSettings
+from lat.pipeline.runtime.errors import LatError
 
 
 @pytest.fixture

@@ -9,21 +9,21 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from lat.pipeline.class_names import read_names
-from lat.pipeline.datasets import howmanyqa
-from lat.pipeline.datasets.box_files import read_boxes
-from lat.pipeline.datasets.captions import read_references
 from lat.pipeline.datasets.cocoqa import read_cocoqa
 from lat.pipeline.datasets.countqa import read_ids
-from lat.pipeline.datasets.genome import read_facts
-from lat.pipeline.datasets.sheets import read_sheet
+from lat.pipeline.datasets.formats import howmanyqa
+from lat.pipeline.datasets.formats.box_files import read_boxes
+from lat.pipeline.datasets.formats.captions import read_references
+from lat.pipeline.datasets.formats.genome import read_facts
+from lat.pipeline.datasets.formats.sheets import read_sheet
+from lat.pipeline.datasets.formats.vqa import read_annotations
 from lat.pipeline.datasets.tallyqa import read_tallyqa
-from lat.pipeline.datasets.unpacking import unpack
-from lat.pipeline.datasets.vqa import read_annotations
-from lat.pipeline.errors import LatError
-from lat.pipeline.images import DECODE_ERRORS, decode_image
+from lat.pipeline.io.class_names import read_names
+from lat.pipeline.io.images import DECODE_ERRORS, decode_image
+from lat.pipeline.io.unpacking import unpack
 from lat.pipeline.metrics.result_files import read_answers
-from lat.pipeline.tables import SCHEMAS
+from lat.pipeline.runtime.errors import LatError
+from lat.pipeline.store.tables import SCHEMAS
 from lat.pipeline.words.glove import Glove
 
 FILES = {name: content for members in miniature.archives().values() for name, content in members.items()}

@@ -13,10 +13,10 @@ from regions import DEFAULTS, assert_equals_the_usual_recipe, assert_same, extra
 
 from lat.benchmarks.agreement import agreement
 from lat.benchmarks.plain import PlainExtractor
+from lat.pipeline.config.params import parse_entry
 from lat.pipeline.detectors.base import Detections
-from lat.pipeline.errors import LatError
 from lat.pipeline.extraction import extractor as extractor_module
-from lat.pipeline.params import parse_entry
+from lat.pipeline.runtime.errors import LatError
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
 FAMILIES = {

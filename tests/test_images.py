@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from lat.pipeline import images
-from lat.pipeline.images import decode_image
+from lat.pipeline.io import images
+from lat.pipeline.io.images import decode_image
 
 GREY = np.arange(0, 240, 10, dtype=np.uint8).reshape(4, 6)
 

@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from standins import CLASSES, random_regions, tsv_line
 
-from lat.pipeline.errors import LatError
 from lat.pipeline.imports import job
 from lat.pipeline.imports.tsv import read_tsv
+from lat.pipeline.runtime.errors import LatError
 from lat.pipeline.store import writing
 
 RANDOM = np.random.default_rng(0)

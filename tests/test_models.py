@@ -12,10 +12,10 @@ from safetensors.torch import load, save
 from torch import nn
 from torch.testing import assert_close
 
-from lat.models.decoding import teacher_forced
 from lat.models.irlc import Choices
-from lat.pipeline.params import read_params
-from lat.pipeline.sources import ROOT
+from lat.models.layers.decoding import teacher_forced
+from lat.pipeline.config.params import read_params
+from lat.pipeline.config.sources import ROOT
 from lat.pipeline.training.settings import parse_model, read_model
 
 PARAMS = read_params(ROOT / "params.yaml")

@@ -9,7 +9,7 @@ import zipfile
 import pytest
 from dag import Project
 
-from lat.pipeline.sources import ROOT, fingerprint
+from lat.pipeline.config.sources import ROOT, fingerprint
 
 STAGES = ["check", "fetch", "prepare", "extract", "embed", "train", "evaluate", "report"]
 

@@ -10,17 +10,17 @@ import pyarrow.parquet as pq
 import pytest
 from dvc.repo import Repo
 
-from lat.pipeline.files import hash_json, write_json
-from lat.pipeline.metrics.bootstrap import RESAMPLES, resampled_scores
+from lat.pipeline.config.params import read_params
+from lat.pipeline.config.project import create_project
+from lat.pipeline.config.sources import ROOT
+from lat.pipeline.evaluation.bootstrap import RESAMPLES, resampled_scores
+from lat.pipeline.io.files import hash_json, write_json
 from lat.pipeline.papers.choices import Choices
 from lat.pipeline.papers.description import PAPERS, read_papers
 from lat.pipeline.papers.drawing import draw
 from lat.pipeline.papers.fingerprints import Fingerprints
 from lat.pipeline.papers.nodes import DAG, OUT, RESULT, all_nodes, dag_text, entry_node
-from lat.pipeline.params import read_params
-from lat.pipeline.project import create_project
 from lat.pipeline.report.markup import csv_cell, latex_text, markdown_text
-from lat.pipeline.sources import ROOT
 
 DESCRIPTION = read_papers(ROOT / PAPERS)
 

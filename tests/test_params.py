@@ -1,9 +1,9 @@
 import pytest
 
-from lat.pipeline.errors import LatError
-from lat.pipeline.experiment import check_params
-from lat.pipeline.params import read_params
-from lat.pipeline.sources import ROOT
+from lat.pipeline.config.params import read_params
+from lat.pipeline.config.sources import ROOT
+from lat.pipeline.experiment.validation import check_params
+from lat.pipeline.runtime.errors import LatError
 
 
 @pytest.fixture

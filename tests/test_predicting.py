@@ -16,11 +16,11 @@ from dag import ENVIRONMENT, Project
 from PIL import Image
 
 import lat
-from lat.pipeline.cluster import ClusterSettings
-from lat.pipeline.errors import LatError
+from lat.pipeline.config.params import parse_entry
 from lat.pipeline.extraction.job import extract, find_images
-from lat.pipeline.params import parse_entry
 from lat.pipeline.predicting.figure import draw_figure
+from lat.pipeline.runtime.cluster import ClusterSettings
+from lat.pipeline.runtime.errors import LatError
 
 HOSTILE = "<img src=x onerror=alert(1)>$x_$"
 ASKED = ["How many cats are there?", "How many cups?", "What is the person in?"]

@@ -9,13 +9,13 @@ from PIL import Image
 from ruamel.yaml import YAML
 from server import serving
 
+from lat.pipeline.config.params import parse_entry, read_params
+from lat.pipeline.config.sources import ROOT
 from lat.pipeline.datasets.base import check_tables
 from lat.pipeline.datasets.cocoqa import read_cocoqa
 from lat.pipeline.datasets.countqa import read_ids
 from lat.pipeline.detectors.annotated import Annotations
-from lat.pipeline.errors import LatError
-from lat.pipeline.params import parse_entry, read_params
-from lat.pipeline.sources import ROOT
+from lat.pipeline.runtime.errors import LatError
 
 DATASETS = read_params(ROOT / "params.yaml")["datasets"]
 

@@ -5,11 +5,11 @@ import json
 import miniature
 import pytest
 
+from lat.pipeline.config.params import parse_entry, read_params
+from lat.pipeline.config.project import create_project
 from lat.pipeline.datasets.base import check_tables, describe_tables
-from lat.pipeline.errors import LatError
-from lat.pipeline.files import hash_files, list_files
-from lat.pipeline.params import parse_entry, read_params
-from lat.pipeline.project import create_project
+from lat.pipeline.io.files import hash_files, list_files
+from lat.pipeline.runtime.errors import LatError
 
 ROWS = [
     (f"café {n}.JPG", text, answer)

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from standins import CLASSES, random_regions
 
-from lat.pipeline.errors import LatError
+from lat.pipeline.runtime.errors import LatError
 from lat.pipeline.store import writing
 from lat.pipeline.store.regions import RegionStore, gather_regions, write_regions
 from lat.pipeline.store.summary import summarise

@@ -11,10 +11,10 @@ import standins
 from dag import Project
 from server import serving
 
+from lat.pipeline.config.params import read_params
+from lat.pipeline.config.sources import ROOT
 from lat.pipeline.papers.description import PAPERS, read_papers
 from lat.pipeline.papers.nodes import all_nodes
-from lat.pipeline.params import read_params
-from lat.pipeline.sources import ROOT
 
 pytestmark = pytest.mark.tables
 

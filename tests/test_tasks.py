@@ -7,17 +7,17 @@ import pytest
 import torch
 from standins import CLASSES, random_regions
 
-from lat.pipeline.errors import LatError
-from lat.pipeline.files import hash_json
+from lat.pipeline.config.params import read_params
+from lat.pipeline.config.sources import ROOT
+from lat.pipeline.evaluation.scoring import evaluate
+from lat.pipeline.io.files import hash_json
 from lat.pipeline.metrics.result_files import read_answers
-from lat.pipeline.params import read_params
-from lat.pipeline.sources import ROOT
+from lat.pipeline.runtime.errors import LatError
 from lat.pipeline.store.regions import write_regions
+from lat.pipeline.store.tables import Tables
 from lat.pipeline.store.words import write_words
-from lat.pipeline.tables import Tables
 from lat.pipeline.tasks import captioning, vqa
 from lat.pipeline.training.checkpoint import load_checkpoint
-from lat.pipeline.training.evaluation import evaluate
 from lat.pipeline.training.loader import Loader
 from lat.pipeline.training.recipe import learning_rate
 from lat.pipeline.training.settings import parse_model, read_model

@@ -9,11 +9,11 @@ from dag import Project
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lat.pipeline.errors import LatError
 from lat.pipeline.metrics.result_files import score_vqa
 from lat.pipeline.metrics.vqa import accuracies, vqa_scores
-from lat.pipeline.metrics.vqa_text import normalise
+from lat.pipeline.runtime.errors import LatError
 from lat.pipeline.tasks.vqa import NO_ANSWER, UNLISTED, soft_targets
+from lat.pipeline.words.answers import normalise
 
 
 @pytest.mark.parametrize(

@@ -9,11 +9,11 @@ import pytest
 import safetensors.torch
 import torch
 
-from lat.pipeline import files
-from lat.pipeline.class_names import read_names
-from lat.pipeline.downloads import fetch_file
-from lat.pipeline.errors import LatError
-from lat.pipeline.state_dicts import read_state_dict
+from lat.pipeline.io import files
+from lat.pipeline.io.class_names import read_names
+from lat.pipeline.io.downloads import fetch_file
+from lat.pipeline.io.state_dicts import read_state_dict
+from lat.pipeline.runtime.errors import LatError
 
 
 def test_a_download_is_checked_and_cached(served):

@@ -7,10 +7,10 @@ import torch
 from standins import CLASSES
 from transformers import AutoModel, AutoTokenizer
 
-from lat.pipeline.cluster import ClusterSettings
-from lat.pipeline.errors import LatError
-from lat.pipeline.params import parse_entry, read_params
-from lat.pipeline.sources import ROOT
+from lat.pipeline.config.params import parse_entry, read_params
+from lat.pipeline.config.sources import ROOT
+from lat.pipeline.runtime.cluster import ClusterSettings
+from lat.pipeline.runtime.errors import LatError
 from lat.pipeline.store.words import WordStore
 from lat.pipeline.words import job
 from lat.pipeline.words.base import WordSettings

@@ -7,7 +7,7 @@ import torch
 from regions import DEFAULTS, assert_equals_the_usual_recipe, assert_half_is_close, extract, recipe_of
 
 from lat.benchmarks.standins import save_yolo
-from lat.pipeline.errors import LatError
+from lat.pipeline.runtime.errors import LatError
 
 
 @pytest.fixture

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from pydantic import Field
 
-from lat.pipeline.errors import LatError, some
-from lat.pipeline.files import hash_remembered, list_files
-from lat.pipeline.image_ids import check_names
-from lat.pipeline.metrics.vqa_text import normalise
-from lat.pipeline.settings import Entry
-from lat.pipeline.tables import Tables
-from lat.pipeline.words.text import MAX_WORDS, has_fit_length, tokenize
+from ..config.settings import Entry
+from ..io.files import hash_remembered, list_files
+from ..io.image_ids import check_names
+from ..runtime.errors import LatError, some
+from ..store.tables import Tables
+from ..words.answers import normalise
+from ..words.text import MAX_WORDS, has_fit_length, tokenize
 
 
 class DatasetSettings(Entry, ABC):

@@ -2,11 +2,11 @@
 
 from typing import Literal
 
-from lat.pipeline.datasets.captions import read_coco, read_karpathy
-from lat.pipeline.datasets.origins import Origins
-from lat.pipeline.datasets.pictures import TRAIN, VAL
-from lat.pipeline.datasets.published import PublishedSettings
-from lat.pipeline.tables import Row
+from ..store.tables import Row
+from .downloads.origins import Origins
+from .downloads.pictures import TRAIN, VAL
+from .formats.captions import read_coco, read_karpathy
+from .published import PublishedSettings
 
 
 class Settings(PublishedSettings):

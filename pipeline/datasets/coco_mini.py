@@ -6,17 +6,17 @@ from pathlib import Path
 from pydantic import Field
 from rich.filesize import decimal
 
-from lat.pipeline.console import progress, say
-from lat.pipeline.datasets import howmanyqa
-from lat.pipeline.datasets.captions import read_karpathy
-from lat.pipeline.datasets.origins import Origins
-from lat.pipeline.datasets.pictures import VAL, locate
-from lat.pipeline.datasets.published import PublishedSettings, read_published_vqa
-from lat.pipeline.datasets.unpacking import require_space
-from lat.pipeline.downloads import download
-from lat.pipeline.files import cache_folder, hash_json
-from lat.pipeline.tables import Row
-from lat.pipeline.threads import map_ahead
+from ..io.downloads import download
+from ..io.files import cache_folder, hash_json
+from ..io.unpacking import require_space
+from ..runtime.console import progress, say
+from ..runtime.threads import map_ahead
+from ..store.tables import Row
+from .downloads.origins import Origins
+from .downloads.pictures import VAL, locate
+from .formats import howmanyqa
+from .formats.captions import read_karpathy
+from .published import PublishedSettings, read_published_vqa
 
 # By position, so that more images leave the earlier ones as they were.
 SPLIT_CYCLE = ("train", "val", "test", *["train"] * 5)

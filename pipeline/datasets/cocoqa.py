@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from lat.pipeline.datasets.howmanyqa import voted_count
-from lat.pipeline.datasets.origins import Origins
-from lat.pipeline.datasets.pictures import TRAIN, VAL
-from lat.pipeline.datasets.published import PublishedSettings, hold_out
-from lat.pipeline.datasets.records import is_id, read_text
-from lat.pipeline.errors import LatError
-from lat.pipeline.tables import Row
+from ..runtime.errors import LatError
+from ..store.tables import Row
+from .downloads.origins import Origins
+from .downloads.pictures import TRAIN, VAL
+from .formats.howmanyqa import voted_count
+from .formats.records import is_id, read_text
+from .published import PublishedSettings, hold_out
 
 FILES = ("img_ids.txt", "questions.txt", "answers.txt", "types.txt")
 TYPES = {"0": "object", "1": "number", "2": "color", "3": "location"}

@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import Literal
 
-from lat.pipeline.datasets import howmanyqa
-from lat.pipeline.datasets.cocoqa import read_published_cocoqa
-from lat.pipeline.datasets.origins import Origins
-from lat.pipeline.datasets.pictures import TRAIN, VAL
-from lat.pipeline.datasets.published import PublishedSettings, read_published_vqa
-from lat.pipeline.datasets.records import is_id, read_text
-from lat.pipeline.errors import LatError
-from lat.pipeline.tables import Row
+from ..runtime.errors import LatError
+from ..store.tables import Row
+from .cocoqa import read_published_cocoqa
+from .downloads.origins import Origins
+from .downloads.pictures import TRAIN, VAL
+from .formats import howmanyqa
+from .formats.records import is_id, read_text
+from .published import PublishedSettings, read_published_vqa
 
 
 class Settings(PublishedSettings):

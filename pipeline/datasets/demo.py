@@ -8,11 +8,11 @@ from typing import Any
 
 from pydantic import Field
 
-from lat.pipeline.datasets.base import DatasetSettings
-from lat.pipeline.datasets.demo_scenes import SIZE, Scene, compose
-from lat.pipeline.datasets.howmanyqa import NUMBER_WORDS
-from lat.pipeline.files import hash_file, hash_files, read_yaml, write_json
-from lat.pipeline.tables import Row, Tables
+from ..io.files import hash_file, hash_files, read_yaml, write_json
+from ..store.tables import Row, Tables
+from .base import DatasetSettings
+from .demo_scenes import SIZE, Scene, compose
+from .formats.howmanyqa import NUMBER_WORDS
 
 # By position, so that more scenes leave the earlier ones as they were.
 SPLIT_CYCLE = ("train", "train", "train", "train", "val", "test")

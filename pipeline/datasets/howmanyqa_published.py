@@ -3,14 +3,13 @@
 from pathlib import Path
 from typing import Literal
 
-from lat.pipeline.datasets import howmanyqa
-from lat.pipeline.datasets.drawn_boxes import write_boxes
-from lat.pipeline.datasets.genome import read_published_genome
-from lat.pipeline.datasets.origins import Origins
-from lat.pipeline.datasets.pictures import TRAIN, VAL
-from lat.pipeline.datasets.published import PublishedSettings, read_published_vqa
-from lat.pipeline.files import hash_file
-from lat.pipeline.tables import GENOME, Row
+from ..io.files import hash_file
+from ..store.tables import GENOME, Row
+from .downloads.drawn_boxes import write_boxes
+from .downloads.origins import Origins
+from .downloads.pictures import TRAIN, VAL
+from .formats import howmanyqa
+from .published import PublishedSettings, read_published_genome, read_published_vqa
 
 
 class Settings(PublishedSettings):

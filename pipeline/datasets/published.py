@@ -1,14 +1,16 @@
 """What the published data sets share. Their `path` is the list of sources, and they fetch what they need of it."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from pathlib import Path
 
-from lat.pipeline.datasets.base import DatasetSettings
-from lat.pipeline.datasets.origins import Origins
-from lat.pipeline.datasets.pictures import FILE_NAMES, GENOME_IMAGES, locate, name_images
-from lat.pipeline.datasets.vqa import read_vqa
-from lat.pipeline.files import hash_json
-from lat.pipeline.tables import Row, Tables
+from ..io.files import hash_json
+from ..store.tables import Row, Tables
+from .base import DatasetSettings
+from .downloads.origins import Origins
+from .downloads.pictures import FILE_NAMES, GENOME_IMAGES, locate, name_images
+from .formats.genome import read_genome
+from .formats.vqa import read_vqa
 
 HELD_OUT = 20  # one training image in this many is val, where none is published
 
@@ -61,3 +63,7 @@ def hold_out(rows: list[Row]) -> list[Row]:
         if picture in held:
             row |= {"split": "val", "count_split": row.get("count_split") and "val"}
     return rows
+
+
+def read_published_genome(origins: Origins) -> Iterator[Row]:
+    return read_genome(origins.find("genome", "question_answers.json"), origins.find("genome", "image_data.json"))

@@ -6,15 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
-from lat.pipeline.console import say
-from lat.pipeline.datasets import howmanyqa
-from lat.pipeline.datasets.base import DatasetSettings
-from lat.pipeline.datasets.sheets import Record, read_sheet
-from lat.pipeline.errors import LatError, some
-from lat.pipeline.files import hash_json
-from lat.pipeline.images import is_box_file, is_image
-from lat.pipeline.metrics.vqa_text import normalise
-from lat.pipeline.tables import Row, Tables
+from ..io.files import hash_json
+from ..io.images import is_box_file, is_image
+from ..runtime.console import say
+from ..runtime.errors import LatError, some
+from ..store.tables import Row, Tables
+from ..words.answers import normalise
+from .base import DatasetSettings
+from .formats import howmanyqa
+from .formats.sheets import Record, read_sheet
 
 COLUMNS = {"questions": ("image", "question", "answer"), "captions": ("image", "caption")}
 SPLIT_NAMES = {"train": "train", "training": "train", "test": "test", "testing": "test"}

@@ -6,13 +6,13 @@ from typing import Annotated, Literal, NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from lat.pipeline.datasets.genome import read_facts
-from lat.pipeline.datasets.origins import Origins
-from lat.pipeline.datasets.pictures import GENOME_IMAGES, TRAIN, VAL
-from lat.pipeline.datasets.published import PublishedSettings, hold_out
-from lat.pipeline.datasets.records import Id, read_records
-from lat.pipeline.image_ids import image_id
-from lat.pipeline.tables import MAX_COUNT, Row
+from ..io.image_ids import image_id
+from ..store.tables import MAX_COUNT, Row
+from .downloads.origins import Origins
+from .downloads.pictures import GENOME_IMAGES, TRAIN, VAL
+from .formats.genome import read_facts
+from .formats.records import Id, read_records
+from .published import PublishedSettings, hold_out
 
 
 class Record(TypedDict):

@@ -7,15 +7,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from lat.pipeline.console import say
-from lat.pipeline.datasets import howmanyqa
-from lat.pipeline.datasets.base import DatasetSettings
-from lat.pipeline.datasets.captions import read_coco, read_karpathy
-from lat.pipeline.datasets.genome import extra_questions, read_genome
-from lat.pipeline.datasets.vqa import read_vqa
-from lat.pipeline.errors import LatError, some
-from lat.pipeline.images import is_box_file, is_image
-from lat.pipeline.tables import SPLITS, Row, Tables
+from ..io.images import is_box_file, is_image
+from ..runtime.console import say
+from ..runtime.errors import LatError, some
+from ..store.tables import SPLITS, Row, Tables
+from .base import DatasetSettings
+from .formats import howmanyqa
+from .formats.captions import read_coco, read_karpathy
+from .formats.genome import extra_questions, read_genome
+from .formats.vqa import read_vqa
 
 # The split is a word of the file's name, as in train_questions.json or v2_mscoco_val2014_annotations.json.
 VQA_FILE = r"(?:^|.*[^a-z]){split}(?:id|idation)?(?!-dev)(?![a-z]).*{kind}\.json"

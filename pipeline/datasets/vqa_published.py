@@ -2,12 +2,12 @@
 
 from typing import Literal
 
-from lat.pipeline.datasets import howmanyqa
-from lat.pipeline.datasets.genome import extra_questions, read_published_genome
-from lat.pipeline.datasets.origins import Origins
-from lat.pipeline.datasets.pictures import TEST, TRAIN, VAL
-from lat.pipeline.datasets.published import PublishedSettings, read_published_vqa
-from lat.pipeline.tables import Row
+from ..store.tables import Row
+from .downloads.origins import Origins
+from .downloads.pictures import TEST, TRAIN, VAL
+from .formats import howmanyqa
+from .formats.genome import extra_questions
+from .published import PublishedSettings, read_published_genome, read_published_vqa
 
 
 class Settings(PublishedSettings):

@@ -8,11 +8,11 @@ from PIL import Image
 from pydantic import Field, field_validator
 from torch import Tensor
 
-from lat.pipeline.datasets.box_files import Annotation, read_boxes
-from lat.pipeline.detectors.base import Detections, Detector, DetectorSettings, Files, Size
-from lat.pipeline.downloads import fetch_file
-from lat.pipeline.errors import LatError
-from lat.pipeline.image_ids import image_id
+from ..datasets.formats.box_files import Annotation, read_boxes
+from ..io.downloads import fetch_file
+from ..io.image_ids import image_id
+from ..runtime.errors import LatError
+from .base import Detections, Detector, DetectorSettings, Files, Size
 
 
 class Settings(DetectorSettings):

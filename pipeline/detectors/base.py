@@ -9,9 +9,9 @@ from PIL import Image
 from pydantic import Field, model_validator
 from torch import Tensor
 
-from lat.pipeline.errors import LatError
-from lat.pipeline.hub import Weights
-from lat.pipeline.settings import Entry
+from ..config.settings import Entry
+from ..io.hub import Weights
+from ..runtime.errors import LatError
 
 OWN_FEATURES = "detector"
 

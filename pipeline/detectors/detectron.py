@@ -9,13 +9,13 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from lat.pipeline.class_names import fetch_names, read_names
-from lat.pipeline.detectors import detectron_network as network
-from lat.pipeline.detectors.base import Detections, Detector, Files, ShortSideSettings, Size
-from lat.pipeline.downloads import fetch_file
-from lat.pipeline.errors import LatError
-from lat.pipeline.files import hash_json
-from lat.pipeline.hub import Weights
+from ..io.class_names import fetch_names, read_names
+from ..io.downloads import fetch_file
+from ..io.files import hash_json
+from ..io.hub import Weights
+from ..runtime.errors import LatError
+from .base import Detections, Detector, Files, ShortSideSettings, Size
+from .networks import detectron as network
 
 
 class Settings(ShortSideSettings):

@@ -8,11 +8,11 @@ from PIL import Image
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lat.pipeline.class_names import fetch_names, read_names
-from lat.pipeline.detectors import detectron_network as network
-from lat.pipeline.detectors.base import Detections, Detector, Files, ShortSideSettings, Size
-from lat.pipeline.downloads import fetch_file
-from lat.pipeline.errors import LatError
+from ..io.class_names import fetch_names, read_names
+from ..io.downloads import fetch_file
+from ..runtime.errors import LatError
+from .base import Detections, Detector, Files, ShortSideSettings, Size
+from .networks import detectron as network
 
 CLASSES, ATTRIBUTES = 1600, 400
 SUPPRESSION_IOU = 0.3

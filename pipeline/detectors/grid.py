@@ -5,10 +5,10 @@ from PIL import Image
 from pydantic import Field
 from torch import Tensor
 
-from lat.pipeline.detectors.base import Detections, Detector, DetectorSettings, Files, Size
-from lat.pipeline.errors import LatError
-from lat.pipeline.extraction.visual import Backbone, fetch_backbone, pool_boxes
-from lat.pipeline.images import channels_first
+from ..io.images import channels_first
+from ..runtime.errors import LatError
+from .base import Detections, Detector, DetectorSettings, Files, Size
+from .networks.backbone import Backbone, fetch_backbone, pool_boxes
 
 
 class Settings(DetectorSettings):

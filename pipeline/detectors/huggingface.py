@@ -7,11 +7,11 @@ import torch
 from PIL import Image
 from torch.utils._pytree import tree_leaves
 
-from lat.pipeline.detectors.base import Detections, Detector, Files, ShortSideSettings, Size
-from lat.pipeline.errors import LatError
-from lat.pipeline.extraction.tuning import tune
-from lat.pipeline.extraction.visual import pool_boxes
-from lat.pipeline.hub import Weights, fetch_weights, load_pretrained
+from ..io.hub import Weights, fetch_weights, load_pretrained
+from ..runtime.errors import LatError
+from .base import Detections, Detector, Files, ShortSideSettings, Size
+from .networks.backbone import pool_boxes
+from .networks.tuning import tune
 
 
 class Settings(ShortSideSettings):

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from lat.pipeline.extraction.pool import Pool, is_sound, publish
-from lat.pipeline.files import hash_remembered
-from lat.pipeline.imports.job import ImportSettings, import_features
-from lat.pipeline.sources import fingerprint
+from ..config.sources import fingerprint
+from ..imports.job import ImportSettings, import_features
+from ..io.files import hash_remembered
+from ..store.feature_cache import Pool, is_sound, publish
 
 
 class Settings(ImportSettings):

@@ -13,12 +13,12 @@ from PIL import Image
 from pydantic import Field
 from torch import Tensor, nn
 
-from lat.pipeline.detectors.base import Detections, Detector, Files, ScoredSettings, Size
-from lat.pipeline.downloads import fetch_file
-from lat.pipeline.errors import LatError
-from lat.pipeline.extraction.tuning import lower_precision
-from lat.pipeline.files import cache_folder
-from lat.pipeline.state_dicts import check_fit
+from ..io.downloads import fetch_file
+from ..io.files import cache_folder
+from ..io.state_dicts import check_fit
+from ..runtime.errors import LatError
+from .base import Detections, Detector, Files, ScoredSettings, Size
+from .networks.tuning import lower_precision
 
 # The release that each family of official weights is pinned to.
 RELEASES = "https://github.com/ultralytics/assets/releases/download"

@@ -8,12 +8,12 @@ from typing import Any, Self
 
 import torch
 
-from lat.pipeline.detectors.base import Detections, DetectorSettings, Files
-from lat.pipeline.errors import LatError
-from lat.pipeline.extraction.tuning import fastest_dtype
-from lat.pipeline.extraction.visual import CropEncoder, fetch_backbone
-from lat.pipeline.images import channels_first, decode_image
-from lat.pipeline.regions import Regions
+from ..detectors.base import Detections, DetectorSettings, Files
+from ..detectors.networks.backbone import CropEncoder, fetch_backbone
+from ..io.images import channels_first, decode_image
+from ..runtime.device import fastest_dtype
+from ..runtime.errors import LatError
+from ..store.image_regions import Regions
 
 # One image already fills a CPU, and a larger batch only falls out of its cache.
 IMAGES_PER_BATCH = {"cpu": 1, "cuda": 16}

@@ -6,19 +6,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from lat.pipeline.cluster import ClusterSettings, has_gpu, run_tasks, use_threads
-from lat.pipeline.console import progress, say
-from lat.pipeline.detectors.base import DetectorSettings
-from lat.pipeline.errors import LatError
-from lat.pipeline.extraction.extractor import Extractor, Prepared, Recipe
-from lat.pipeline.extraction.pool import Pool, publish
-from lat.pipeline.files import hash_files, hash_json, list_files
-from lat.pipeline.image_ids import check_names
-from lat.pipeline.images import DECODE_ERRORS, SUFFIXES, is_image, open_image
-from lat.pipeline.sources import fingerprint
-from lat.pipeline.store.regions import RegionStore, write_regions
-from lat.pipeline.store.writing import check_replaceable
-from lat.pipeline.threads import map_ahead
+from ..config.sources import fingerprint
+from ..detectors.base import DetectorSettings
+from ..io.files import hash_files, hash_json, list_files
+from ..io.image_ids import check_names
+from ..io.images import DECODE_ERRORS, SUFFIXES, is_image, open_image
+from ..runtime.cluster import ClusterSettings, has_gpu, run_tasks, use_threads
+from ..runtime.console import progress, say
+from ..runtime.errors import LatError
+from ..runtime.threads import map_ahead
+from ..store.feature_cache import Pool, publish
+from ..store.regions import RegionStore, write_regions
+from ..store.writing import check_replaceable
+from .extractor import Extractor, Prepared, Recipe
 
 # Per device: images in a part, which is the most that an interruption loses, and threads that decode ahead.
 PART_IMAGES = {"cpu": 16, "cuda": 256}

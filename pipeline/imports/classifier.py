@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 import torch
 
-from lat.pipeline.errors import LatError
-from lat.pipeline.regions import Regions
-from lat.pipeline.state_dicts import read_state_dict
+from ..io.state_dicts import read_state_dict
+from ..runtime.errors import LatError
+from ..store.image_regions import Regions
 
 
 class Classifier:

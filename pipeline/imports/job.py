@@ -10,20 +10,20 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from lat.pipeline.archives import streams
-from lat.pipeline.class_names import fetch_names, read_names
-from lat.pipeline.console import say
-from lat.pipeline.downloads import fetch_file
-from lat.pipeline.errors import LatError
-from lat.pipeline.files import list_files
-from lat.pipeline.imports.ledger import Ledger, digest
-from lat.pipeline.imports.npz import read_npz
-from lat.pipeline.imports.rows import Row, blaming
-from lat.pipeline.imports.tsv import read_tsv
-from lat.pipeline.regions import GETTING_LABELS, Regions
-from lat.pipeline.settings import Entry
-from lat.pipeline.store.regions import RegionStore, write_regions
-from lat.pipeline.threads import map_ahead
+from ..config.settings import Entry
+from ..io.archives import streams
+from ..io.class_names import fetch_names, read_names
+from ..io.downloads import fetch_file
+from ..io.files import list_files
+from ..runtime.console import say
+from ..runtime.errors import LatError
+from ..runtime.threads import map_ahead
+from ..store.image_regions import GETTING_LABELS, Regions
+from ..store.regions import RegionStore, write_regions
+from .ledger import Ledger, digest
+from .npz import read_npz
+from .rows import Row, blaming
+from .tsv import read_tsv
 
 FEATURE_FILE = re.compile(r".*\.(npz|tsv(\.[0-9]+)?(\.gz)?|zip)", re.IGNORECASE)  # parts are numbered: .tsv.0, .tsv.1
 
@@ -59,7 +59,7 @@ def import_features(settings: ImportSettings, out: Path) -> RegionStore:
     names = {role: read_names(file.path) for role, file in files.items()}
     classifier = None
     if settings.classifier:
-        from lat.pipeline.imports.classifier import Classifier  # torch takes longer to import than a small file
+        from .classifier import Classifier
 
         files["classifier"] = fetch_file(settings.classifier, "classifier")
         classifier = Classifier(files["classifier"].path, settings.background)

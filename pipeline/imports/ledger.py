@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from lat.pipeline.errors import LatError
-from lat.pipeline.image_ids import image_id
-from lat.pipeline.imports.rows import Row, blaming
-from lat.pipeline.regions import Regions
+from ..io.image_ids import image_id
+from ..runtime.errors import LatError
+from ..store.image_regions import Regions
+from .rows import Row, blaming
 
 
 class Ledger:

@@ -5,10 +5,10 @@ from typing import IO, Any
 
 import numpy as np
 
-from lat.pipeline.archives import DAMAGE
-from lat.pipeline.errors import LatError
-from lat.pipeline.imports.rows import Row, check_values
-from lat.pipeline.regions import Regions
+from ..io.archives import DAMAGE
+from ..runtime.errors import LatError
+from ..store.image_regions import Regions
+from .rows import Row, check_values
 
 
 def read_npz(name: str, stream: IO[bytes]) -> Row:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lat.pipeline.errors import LatError
-from lat.pipeline.regions import Regions
+from ..runtime.errors import LatError
+from ..store.image_regions import Regions
 
 FLOAT16_MAX = float(np.finfo(np.float16).max)
 

@@ -6,10 +6,10 @@ from typing import IO
 import numpy as np
 import pybase64
 
-from lat.pipeline.archives import lines
-from lat.pipeline.errors import LatError
-from lat.pipeline.imports.rows import Row, check_values
-from lat.pipeline.regions import Regions
+from ..io.archives import lines
+from ..runtime.errors import LatError
+from ..store.image_regions import Regions
+from .rows import Row, check_values
 
 MAX_LINE_BYTES = 2**26
 # By their number of columns. LXMERT has the height first.

@@ -9,9 +9,9 @@ from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.rouge.rouge import Rouge
 
-from lat.pipeline.errors import LatError
-from lat.pipeline.metrics.caption_text import approximate_tokens, official_tokens
-from lat.pipeline.metrics.java import Captions, Unavailable, java_score
+from ..runtime.errors import LatError
+from .caption_text import approximate_tokens, official_tokens
+from .java import Captions, Unavailable, java_score
 
 ORDER = ("bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l", "cider", "spice")
 MEANS = {"rouge_l": Rouge, "cider": Cider}

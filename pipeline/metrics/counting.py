@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lat.pipeline.metrics.scores import from_mean
+from .scores import from_mean
 
 
 def counting_values(predicted: np.ndarray, true: np.ndarray) -> dict[str, np.ndarray]:

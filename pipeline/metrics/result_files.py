@@ -9,13 +9,13 @@ import pyarrow as pa
 from pydantic import with_config
 from typing_extensions import TypedDict
 
-from lat.pipeline.console import say
-from lat.pipeline.datasets.captions import Caption, read_references
-from lat.pipeline.datasets.records import Id, read_records
-from lat.pipeline.datasets.vqa import NUMBERS_AS_TEXT, read_annotations
-from lat.pipeline.errors import LatError, some
-from lat.pipeline.metrics.vqa import vqa_scores
-from lat.pipeline.tables import SCHEMAS
+from ..datasets.formats.captions import Caption, read_references
+from ..datasets.formats.records import Id, read_records
+from ..datasets.formats.vqa import NUMBERS_AS_TEXT, read_annotations
+from ..runtime.console import say
+from ..runtime.errors import LatError, some
+from ..store.tables import SCHEMAS
+from .vqa import vqa_scores
 
 
 @with_config(NUMBERS_AS_TEXT)
@@ -46,7 +46,7 @@ def score_vqa(annotations: Path, results: Path) -> dict[str, float]:
 
 def score_captions(references: Path, results: Path, spice: bool) -> dict[str, Any]:
     """As the official example does, it scores the images that have a result."""
-    from lat.pipeline.metrics.captions import caption_scores
+    from .captions import caption_scores
 
     wanted = defaultdict(list)
     for row in read_references(references):

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lat.pipeline.metrics.vqa_text import normalise, trim
+from ..words.answers import normalise, trim
 
 ANSWER_TYPES = {"yes/no": "yes_no", "number": "number", "other": "other"}
 

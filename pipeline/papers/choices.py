@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from lat.pipeline.errors import LatError
-from lat.pipeline.papers.description import Papers, TableSettings
-from lat.pipeline.papers.nodes import Node
-from lat.pipeline.params import entry
-from lat.pipeline.selection import SELECTORS, SELF_CRITICAL
+from ..config.params import entry
+from ..config.selection import SELECTORS, SELF_CRITICAL
+from ..runtime.errors import LatError
+from .description import Papers, TableSettings
+from .nodes import Node
 
 SUPPLIED = ("weights", "ids")  # null where nothing is public
 
@@ -45,7 +45,7 @@ class Choices:
         return None
 
     def model_settings(self, run: str) -> Any:
-        from lat.pipeline.training.settings import parse_model, read_model
+        from ..training.settings import parse_model, read_model
 
         key = self.model(run)
         if key not in self.params["models"]:

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from lat.pipeline.files import read_yaml
-from lat.pipeline.settings import Strict
+from ..config.settings import Strict
+from ..io.files import read_yaml
 
 PAPERS = Path("tables/papers.yaml")
 SUBMISSION = "submission"  # in place of a score: the file for the evaluation server

@@ -5,11 +5,11 @@ import io
 from dataclasses import dataclass
 from typing import Any
 
-from lat.pipeline.papers.description import Table
-from lat.pipeline.papers.fingerprints import Fingerprints
-from lat.pipeline.papers.nodes import DAG, OUT
-from lat.pipeline.papers.results import Cell, Difference, difference, read_cell
-from lat.pipeline.report.markup import csv_cell, latex_table, latex_text, markdown_table, markdown_text
+from ..report.markup import csv_cell, latex_table, latex_text, markdown_table, markdown_text
+from .description import Table
+from .fingerprints import Fingerprints
+from .nodes import DAG, OUT
+from .results import Cell, Difference, difference, read_cell
 
 LEGEND = (
     "Each cell is our mean over seeds ± their standard deviation. The paper's value follows, "

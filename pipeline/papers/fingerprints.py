@@ -3,15 +3,15 @@
 from functools import cache
 from typing import Any
 
-from lat.pipeline.errors import LatError
-from lat.pipeline.files import hash_file, hash_json, write_json
-from lat.pipeline.fingerprints import entry_fingerprint
-from lat.pipeline.papers.choices import Choices
-from lat.pipeline.papers.description import PAPERS
-from lat.pipeline.papers.nodes import DAG, WORK, Node, all_nodes, dag_text
-from lat.pipeline.params import parse_entry
-from lat.pipeline.selection import SELECTORS
-from lat.pipeline.sources import fingerprint
+from ..config.params import parse_entry
+from ..config.selection import SELECTORS
+from ..config.sources import fingerprint
+from ..experiment.fingerprints import entry_fingerprint
+from ..io.files import hash_file, hash_json, write_json
+from ..runtime.errors import LatError
+from .choices import Choices
+from .description import PAPERS
+from .nodes import DAG, WORK, Node, all_nodes, dag_text
 
 USES = {"prepare": "dataset", "extract": "features", "embed": "words"}
 

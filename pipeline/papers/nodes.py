@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from lat.pipeline.papers.description import Papers, TableEntry
+from .description import Papers, TableEntry
 
 DAG, WORK, OUT = Path("tables/dvc.yaml"), Path("tables/work"), Path("tables/out")
 KINDS = ("prepare", "extract", "embed", "train", "score")

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pyarrow.parquet as pq
 
-from lat.pipeline.files import hash_json, read_json
-from lat.pipeline.metrics.bootstrap import interval, resampled_scores
-from lat.pipeline.metrics.scores import remarks
-from lat.pipeline.papers.description import SUBMISSION, TableEntry
-from lat.pipeline.papers.fingerprints import Fingerprints
-from lat.pipeline.papers.nodes import RESULT, Node, entry_node
-from lat.pipeline.selection import SELECTORS
+from ..config.selection import SELECTORS
+from ..evaluation.bootstrap import interval, resampled_scores
+from ..io.files import hash_json, read_json
+from ..metrics.scores import remarks
+from .description import SUBMISSION, TableEntry
+from .fingerprints import Fingerprints
+from .nodes import RESULT, Node, entry_node
 
 
 @dataclass

@@ -1,12 +1,12 @@
 """A score node: every seed of one run, on one data set."""
 
-from lat.pipeline.files import hash_json, read_json, write_json
-from lat.pipeline.papers.nodes import RESULT, Node
-from lat.pipeline.papers.revision import revision
-from lat.pipeline.papers.train import DONE
-from lat.pipeline.training.checkpoint import load_checkpoint
-from lat.pipeline.training.evaluation import evaluate
-from lat.pipeline.training.loader import Loader
+from ..config.revision import revision
+from ..evaluation.scoring import evaluate
+from ..io.files import hash_json, read_json, write_json
+from ..training.checkpoint import load_checkpoint
+from ..training.loader import Loader
+from .nodes import RESULT, Node
+from .train import DONE
 
 
 def score_seeds(node: Node) -> None:

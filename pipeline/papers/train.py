@@ -2,14 +2,14 @@
 
 import shutil
 
-from lat.pipeline.console import say
-from lat.pipeline.files import hash_file, hash_json, read_json, write_json
-from lat.pipeline.papers.nodes import Node
-from lat.pipeline.papers.revision import revision
-from lat.pipeline.training import trainer
-from lat.pipeline.training.checkpoint import CONFIG, load_checkpoint
-from lat.pipeline.training.loader import Loader
-from lat.pipeline.training.settings import parse_model
+from ..config.revision import revision
+from ..io.files import hash_file, hash_json, read_json, write_json
+from ..runtime.console import say
+from ..training import trainer
+from ..training.checkpoint import CONFIG, load_checkpoint
+from ..training.loader import Loader
+from ..training.settings import parse_model
+from .nodes import Node
 
 DONE = "done.json"
 

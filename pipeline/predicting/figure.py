@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from PIL import Image
 
-from lat.pipeline.errors import LatError
-from lat.pipeline.predicting.prediction import Prediction
-from lat.pipeline.report.strengths import strengths
+from ..evaluation.prediction import Prediction
+from ..runtime.errors import LatError
+from .strengths import strengths
 
 FORMATS = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
 COLOUR = "#ffb000"

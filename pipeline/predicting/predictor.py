@@ -11,19 +11,20 @@ import numpy as np
 import torch
 from PIL import Image
 
-from lat.pipeline.detectors.base import DetectorSettings
-from lat.pipeline.errors import LatError
-from lat.pipeline.extraction.extractor import Extractor, Recipe
-from lat.pipeline.images import DECODE_ERRORS, decode_image
-from lat.pipeline.params import parse_entry
-from lat.pipeline.predicting.prediction import Prediction, explain
-from lat.pipeline.project import nearest_params
-from lat.pipeline.regions import Regions
-from lat.pipeline.store.regions import COLUMNS, RegionStore
-from lat.pipeline.training.batches import Batcher, best_device
-from lat.pipeline.training.checkpoint import load_checkpoint
-from lat.pipeline.words.base import WordEncoder
-from lat.pipeline.words.text import MAX_WORDS, has_fit_length, tokenize
+from ..config.params import parse_entry
+from ..config.project import nearest_params
+from ..detectors.base import DetectorSettings
+from ..evaluation.prediction import Prediction, explain
+from ..extraction.extractor import Extractor, Recipe
+from ..io.images import DECODE_ERRORS, decode_image
+from ..runtime.device import best_device
+from ..runtime.errors import LatError
+from ..store.image_regions import Regions
+from ..store.regions import COLUMNS, RegionStore
+from ..training.batches import Batcher
+from ..training.checkpoint import load_checkpoint
+from ..words.base import WordEncoder
+from ..words.text import MAX_WORDS, has_fit_length, tokenize
 
 Picture = str | int | Path | Image.Image  # a name or an id, with a store
 
@@ -69,7 +70,7 @@ class Predictor:
 
     def draw(self, prediction: Prediction, image: Picture, path: str | Path) -> None:
         """Saves the prediction's figure."""
-        from lat.pipeline.predicting.figure import save_figure
+        from .figure import save_figure
 
         save_figure(prediction, open_picture(image), path)
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from PIL import Image
 
-from lat.pipeline.console import say
-from lat.pipeline.errors import LatError
-from lat.pipeline.predicting.figure import draw_figure
-from lat.pipeline.predicting.predictor import Predictor, open_picture
-from lat.pipeline.regions import Regions
+from ..runtime.console import say
+from ..runtime.errors import LatError
+from ..store.image_regions import Regions
+from .figure import draw_figure
+from .predictor import Predictor, open_picture
 
 HOST, MAX_UPLOAD = "127.0.0.1", "50mb"
 

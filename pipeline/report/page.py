@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment
 
-from lat.pipeline.files import read_json
-from lat.pipeline.images import DECODE_ERRORS, decode_image
-from lat.pipeline.report.scores import read_scores
-from lat.pipeline.report.strengths import strengths
-from lat.pipeline.tables import read_images
+from ..io.files import read_json
+from ..io.images import DECODE_ERRORS, decode_image
+from ..predicting.strengths import strengths
+from ..store.tables import read_images
+from .scores import read_scores
 
 TEMPLATE = Path(__file__).with_name("page.html")
 THUMBNAIL = 420

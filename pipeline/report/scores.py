@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lat.pipeline.files import read_json
-from lat.pipeline.metrics.scores import numbers, remarks
-from lat.pipeline.report.markup import markdown_table
-from lat.pipeline.selection import selected_models
+from ..config.selection import selected_models
+from ..io.files import read_json
+from ..metrics.scores import numbers, remarks
+from .markup import markdown_table
 
 
 @dataclass(frozen=True)

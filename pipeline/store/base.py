@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 import zarr
 
-from lat.pipeline.errors import LatError
-from lat.pipeline.files import hash_json
+from ..io.files import hash_json
+from ..runtime.errors import LatError
 
 FORMAT_VERSION = 1
 METADATA = "zarr.json"

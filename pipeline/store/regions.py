@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from lat.pipeline.errors import LatError, some
-from lat.pipeline.image_ids import image_id
-from lat.pipeline.regions import Regions
-from lat.pipeline.store.base import MappedArray, Store
-from lat.pipeline.store.writing import ArrayWriter, writing
+from ..io.image_ids import image_id
+from ..runtime.errors import LatError, some
+from .base import MappedArray, Store
+from .image_regions import Regions
+from .writing import ArrayWriter, writing
 
 # Array name: its field of Regions and its type on disk.
 COLUMNS = {

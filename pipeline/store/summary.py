@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from lat.pipeline.errors import some
-from lat.pipeline.store.base import FORMAT_VERSION, MappedArray, Store
+from ..runtime.errors import some
+from .base import FORMAT_VERSION, MappedArray, Store
 
 
 def summarise(path: Path) -> dict[str, Any]:

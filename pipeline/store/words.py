@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from lat.pipeline.ragged import padded_places
-from lat.pipeline.store.base import Store
-from lat.pipeline.store.writing import writing
+from .base import Store
+from .ragged import padded_places
+from .writing import writing
 
 
 class WordStore(Store):

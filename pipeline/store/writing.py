@@ -12,18 +12,9 @@ import numpy as np
 import zarr
 from zarr.codecs import Crc32cCodec
 
-from lat.pipeline.errors import LatError, some
-from lat.pipeline.files import hash_json, list_files, staged
-from lat.pipeline.store.base import (
-    CRC_BYTES,
-    FORMAT_VERSION,
-    METADATA,
-    checksum,
-    chunk_name,
-    describe_file,
-    map_file,
-    read_record,
-)
+from ..io.files import hash_json, list_files, staged
+from ..runtime.errors import LatError, some
+from .base import CRC_BYTES, FORMAT_VERSION, METADATA, checksum, chunk_name, describe_file, map_file, read_record
 
 CHUNK_BYTES = 128 * 2**20
 OPEN_ENDED_CHUNK_BYTES = 32 * 2**20  # where the length is not known, the last chunk is filled up with zeros

@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 import torch
 from torch import Tensor, nn
 
-from lat.models.batch import Batch
-from lat.pipeline.errors import LatError
-from lat.pipeline.files import write_json
-from lat.pipeline.tables import read_table
+from ...models.batch import Batch
+from ..io.files import write_json
+from ..runtime.errors import LatError
+from ..store.tables import read_table
 
 
 class Targets(Protocol):

@@ -13,17 +13,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lat.models.batch import Batch
-from lat.models.bounds import Rate, Size
-from lat.models.decoding import END, UNKNOWN, Decoder, beam_search, teacher_forced
-from lat.pipeline.errors import LatError
-from lat.pipeline.files import write_json
-from lat.pipeline.metrics.captions import caption_scores, caption_values
-from lat.pipeline.metrics.cider import CiderD
-from lat.pipeline.ragged import padded_places
-from lat.pipeline.tables import read_table
-from lat.pipeline.tasks.base import BaseTask, require_finite
-from lat.pipeline.words.text import tokenize
+from ...models.batch import Batch
+from ...models.layers.bounds import Rate, Size
+from ...models.layers.decoding import END, UNKNOWN, Decoder, beam_search, teacher_forced
+from ..io.files import write_json
+from ..metrics.captions import caption_scores, caption_values
+from ..metrics.cider import CiderD
+from ..runtime.errors import LatError
+from ..store.ragged import padded_places
+from ..store.tables import read_table
+from ..words.text import tokenize
+from .base import BaseTask, require_finite
 
 SPECIAL = {END: "<end>", UNKNOWN: "<unknown>"}  # no word holds these marks
 PADDING = -1

@@ -7,8 +7,8 @@ from annotated_types import Ge
 from torch import Tensor
 from torch.nn import functional
 
-from lat.pipeline.tables import MAX_COUNT
-from lat.pipeline.tasks import counting
+from ..store.tables import MAX_COUNT
+from . import counting
 
 
 class Task(counting.Task):

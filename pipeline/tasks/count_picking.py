@@ -2,10 +2,10 @@
 
 from torch import Tensor
 
-from lat.models.bounds import Size
-from lat.models.irlc import Choices
-from lat.pipeline.tasks import counting
-from lat.pipeline.tasks.base import require_finite
+from ...models.irlc import Choices
+from ...models.layers.bounds import Size
+from . import counting
+from .base import require_finite
 
 ENTROPY_WEIGHT = INTERACTION_WEIGHT = 0.005
 

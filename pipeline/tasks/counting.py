@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from lat.pipeline.metrics.counting import counting_scores, counting_values
-from lat.pipeline.tasks.base import BaseTask
+from ..metrics.counting import counting_scores, counting_values
+from .base import BaseTask
 
 
 class Task(BaseTask):

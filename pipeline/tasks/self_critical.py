@@ -7,10 +7,10 @@ import torch
 from annotated_types import Ge, Gt
 from torch import Tensor, nn
 
-from lat.models.batch import Batch
-from lat.models.decoding import beam_search, sample, written
-from lat.pipeline.metrics.cider import CiderD
-from lat.pipeline.tasks import captioning
+from ...models.batch import Batch
+from ...models.layers.decoding import beam_search, sample, written
+from ..metrics.cider import CiderD
+from . import captioning
 
 
 class Task(captioning.Task):

@@ -11,15 +11,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from lat.models.bounds import Size
-from lat.pipeline.errors import LatError
-from lat.pipeline.files import write_json
-from lat.pipeline.metrics.result_files import read_answers
-from lat.pipeline.metrics.vqa import credit, vqa_scores, vqa_values
-from lat.pipeline.metrics.vqa_text import normalise, trim
-from lat.pipeline.ragged import padded_places
-from lat.pipeline.tables import GENOME
-from lat.pipeline.tasks.base import BaseTask
+from ...models.layers.bounds import Size
+from ..io.files import write_json
+from ..metrics.result_files import read_answers
+from ..metrics.vqa import credit, vqa_scores, vqa_values
+from ..runtime.errors import LatError
+from ..store.ragged import padded_places
+from ..store.tables import GENOME
+from ..words.answers import normalise, trim
+from .base import BaseTask
 
 UNLISTED, NO_ANSWER = -1, -2
 

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from lat.models.batch import Batch
-from lat.models.packing import Totals
-from lat.pipeline.words.text import is_plural
+from ...models.batch import Batch
+from ...models.packing import Totals
+from ..words.text import is_plural
 
 
 class Batcher:
@@ -87,10 +87,6 @@ def send(values: np.ndarray | Tensor, device: torch.device) -> Tensor:
     if values.is_cpu and device.type == "cuda":
         values = values.pin_memory()
     return values.to(device, non_blocking=device.type == "cuda")
-
-
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def box_features(corners: np.ndarray, sizes: np.ndarray) -> np.ndarray:

@@ -8,12 +8,12 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from lat.pipeline.errors import LatError
-from lat.pipeline.files import hash_files, read_json, staged, write_json
-from lat.pipeline.store.base import Store
-from lat.pipeline.training.loader import Loader
-from lat.pipeline.training.network import build_network
-from lat.pipeline.training.settings import ModelSettings, parse_model
+from ..io.files import hash_files, read_json, staged, write_json
+from ..runtime.errors import LatError
+from ..store.base import Store
+from .loader import Loader
+from .network import build_network
+from .settings import ModelSettings, parse_model
 
 FORMAT_VERSION = 1
 CONFIG, WEIGHTS, VECTORS, VOCABULARY = "config.json", "model.safetensors", "vectors.safetensors", "vocabulary.json"

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from dvclive import Live
 
-from lat.pipeline.console import progress, say
-from lat.pipeline.training.resuming import Progress
+from ..runtime.console import progress, say
+from .resuming import Progress
 
 
 @contextmanager

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from lat.pipeline.tasks.base import require_finite
-from lat.pipeline.training.linears import fast_linears
-from lat.pipeline.training.loader import Loader, Split
+from ..tasks.base import require_finite
+from .linears import fast_linears
+from .loader import Loader, Split
 
 BATCH_SIZE = 128
 

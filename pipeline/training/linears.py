@@ -7,7 +7,7 @@ import torch
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
-from lat.pipeline.memory import keep_few_kernels
+from ..runtime.memory import keep_few_kernels
 
 LEAST_PRODUCTS, LEAST_OUTPUTS = 2**25, 64  # under these, building a kernel and copying cost more than they save
 

@@ -12,15 +12,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import torch
 
-from lat.models.batch import Batch
-from lat.pipeline.errors import LatError
-from lat.pipeline.files import hash_file, hash_json
-from lat.pipeline.store.regions import RegionStore
-from lat.pipeline.store.words import WordStore
-from lat.pipeline.tables import is_generated
-from lat.pipeline.tasks.base import BaseTask
-from lat.pipeline.threads import map_ahead
-from lat.pipeline.training.batches import Batcher, best_device, send
+from ...models.batch import Batch
+from ..io.files import hash_file, hash_json
+from ..runtime.device import best_device
+from ..runtime.errors import LatError
+from ..runtime.threads import map_ahead
+from ..store.regions import RegionStore
+from ..store.tables import is_generated
+from ..store.words import WordStore
+from ..tasks.base import BaseTask
+from .batches import Batcher, send
 
 READ_AHEAD = 2  # batches
 ROWS_AT_ONCE = 2**15

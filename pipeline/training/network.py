@@ -4,12 +4,12 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from lat.models.learned_words import LearnedWords
-from lat.pipeline.errors import LatError
-from lat.pipeline.regions import GETTING_LABELS
-from lat.pipeline.tasks.base import BaseTask
-from lat.pipeline.training.settings import ModelSettings
-from lat.pipeline.words.text import label_words
+from ...models.layers.learned_words import LearnedWords
+from ..runtime.errors import LatError
+from ..store.image_regions import GETTING_LABELS
+from ..tasks.base import BaseTask
+from ..words.text import label_words
+from .settings import ModelSettings
 
 
 def build_network(

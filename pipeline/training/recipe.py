@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from lat.pipeline.extraction.tuning import fastest_dtype
-from lat.pipeline.training.settings import ModelSettings
+from ..runtime.device import fastest_dtype
+from .settings import ModelSettings
 
 WARMUP_START = 0.25  # of the rate, in the recipes of MCAN, BAN and MUREL alike
 

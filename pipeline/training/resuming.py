@@ -11,9 +11,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from lat.pipeline.console import say
-from lat.pipeline.errors import LatError
-from lat.pipeline.files import cache_folder, hash_json
+from ..io.files import cache_folder, hash_json
+from ..runtime.console import say
+from ..runtime.errors import LatError
 
 
 @dataclass

@@ -6,12 +6,12 @@ from typing import Any, Literal, get_type_hints
 from pydantic import Field, create_model
 from torch import nn
 
-from lat.models.bounds import Rate, Size
-from lat.pipeline.errors import LatError
-from lat.pipeline.params import entry
-from lat.pipeline.settings import Entry
-from lat.pipeline.sources import ROOT, load_source
-from lat.pipeline.tasks.base import BaseTask
+from ...models.layers.bounds import Rate, Size
+from ..config.params import entry
+from ..config.settings import Entry
+from ..config.sources import ROOT, load_source
+from ..runtime.errors import LatError
+from ..tasks.base import BaseTask
 
 
 class ModelSettings(Entry):

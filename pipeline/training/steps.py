@@ -7,15 +7,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from lat.models.batch import Batch
-from lat.pipeline.memory import keep_few_kernels, reuse_memory
-from lat.pipeline.tasks.base import BaseTask
-from lat.pipeline.training.batches import send
-from lat.pipeline.training.loader import Loader, Split
-from lat.pipeline.training.recipe import Stepper, precision
-from lat.pipeline.training.replays import Replays
-from lat.pipeline.training.settings import ModelSettings
-from lat.pipeline.training.team import Team
+from ...models.batch import Batch
+from ..runtime.memory import keep_few_kernels, reuse_memory
+from ..tasks.base import BaseTask
+from .batches import send
+from .cuda_graphs import Replays
+from .distributed import Team
+from .loader import Loader, Split
+from .recipe import Stepper, precision
+from .settings import ModelSettings
 
 FEATURE_SHARE = 3  # V may take a third of a GPU's free memory
 

@@ -12,21 +12,21 @@ import numpy as np
 import torch
 from torch import nn
 
-from lat.pipeline.cluster import SAVE_SECONDS
-from lat.pipeline.console import say
-from lat.pipeline.errors import LatError
-from lat.pipeline.sources import fingerprint
-from lat.pipeline.training.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
-from lat.pipeline.training.curves import curves
-from lat.pipeline.training.inference import predict
-from lat.pipeline.training.loader import Loader
-from lat.pipeline.training.network import build_network
-from lat.pipeline.training.overlap import marks
-from lat.pipeline.training.recipe import learning_rate, precision
-from lat.pipeline.training.resuming import Saver
-from lat.pipeline.training.settings import ModelSettings, parse_model
-from lat.pipeline.training.steps import Steps
-from lat.pipeline.training.team import Team, run_team
+from ..config.sources import fingerprint
+from ..evaluation.overlap import marks
+from ..runtime.cluster import SAVE_SECONDS
+from ..runtime.console import say
+from ..runtime.errors import LatError
+from .checkpoint import Checkpoint, load_checkpoint, save_checkpoint
+from .curves import curves
+from .distributed import Team, run_team
+from .inference import predict
+from .loader import Loader
+from .network import build_network
+from .recipe import learning_rate, precision
+from .resuming import Saver
+from .settings import ModelSettings, parse_model
+from .steps import Steps
 
 CHECK_STEPS = 100  # reading a loss makes the host wait for a GPU
 

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from pydantic import Field
 
-from lat.pipeline.hub import Weights
-from lat.pipeline.settings import Entry
+from ..config.settings import Entry
+from ..io.hub import Weights
 
 
 class WordEncoder(Protocol):

@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from pydantic import Field
 
-from lat.pipeline.archives import lines, streams
-from lat.pipeline.downloads import fetch_file
-from lat.pipeline.errors import LatError, some
-from lat.pipeline.hub import Weights
-from lat.pipeline.words.base import PretrainedSettings
+from ..io.archives import lines, streams
+from ..io.downloads import fetch_file
+from ..io.hub import Weights
+from ..runtime.errors import LatError, some
+from .base import PretrainedSettings
 
 MAX_LINE_BYTES = 2**20
 

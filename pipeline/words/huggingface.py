@@ -5,9 +5,9 @@ from collections import defaultdict
 import numpy as np
 import torch
 
-from lat.pipeline.errors import LatError
-from lat.pipeline.hub import Weights, fetch_weights, load_pretrained
-from lat.pipeline.words.base import PretrainedSettings
+from ..io.hub import Weights, fetch_weights, load_pretrained
+from ..runtime.errors import LatError
+from .base import PretrainedSettings
 
 WORDS_PER_BATCH = 256
 MAX_PIECES = 32

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from lat.pipeline.cluster import ClusterSettings, run_tasks
-from lat.pipeline.console import progress, say
-from lat.pipeline.errors import LatError, some
-from lat.pipeline.files import hash_json
-from lat.pipeline.hub import Weights
-from lat.pipeline.sources import fingerprint
-from lat.pipeline.store.words import write_words
-from lat.pipeline.words.base import WordEncoder, WordSettings
-from lat.pipeline.words.text import label_words, tokenize
+from ..config.sources import fingerprint
+from ..io.files import hash_json
+from ..io.hub import Weights
+from ..runtime.cluster import ClusterSettings, run_tasks
+from ..runtime.console import progress, say
+from ..runtime.errors import LatError, some
+from ..store.words import write_words
+from .base import WordEncoder, WordSettings
+from .text import label_words, tokenize
 
 
 def embed(

@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from pydantic import Field
 
-from lat.pipeline.hub import Weights
-from lat.pipeline.words.base import WordSettings
+from ..io.hub import Weights
+from .base import WordSettings
 
 
 class Settings(WordSettings):

@@ -1,0 +1,37 @@
+"""The parts that the models share. The everyday ones can be imported from here."""
+
+from .common import (
+    BiLSTM,
+    GatedTanh,
+    RowNorm,
+    TunedWords,
+    gated_tanh,
+    glimpse,
+    hidden_layer,
+    last_real,
+    lowered,
+    normed_classifier,
+    normed_linear,
+    normed_relu,
+    packed_words,
+    real_mean,
+    weighted_sum,
+)
+
+__all__ = [
+    "BiLSTM",
+    "GatedTanh",
+    "RowNorm",
+    "TunedWords",
+    "gated_tanh",
+    "glimpse",
+    "hidden_layer",
+    "last_real",
+    "lowered",
+    "normed_classifier",
+    "normed_linear",
+    "normed_relu",
+    "packed_words",
+    "real_mean",
+    "weighted_sum",
+]

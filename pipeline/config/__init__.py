@@ -1,0 +1,1 @@
+"""params.yaml and its schemas, loading a `source`, cache keys, and creating and upgrading a project."""

@@ -1,0 +1,37 @@
+"""Reading params.yaml and its entries."""
+
+from pathlib import Path
+from typing import Any
+
+from ..io.files import read_yaml
+from ..runtime.errors import LatError
+from .sources import load_source
+
+PARAMS = Path("params.yaml")
+FOLDERS = {"datasets": "pipeline/datasets", "detectors": "pipeline/detectors", "embeddings": "pipeline/words"}
+
+
+def read_params(path: Path = PARAMS) -> dict[str, Any]:
+    params = read_yaml(path)
+    if not isinstance(params, dict):
+        raise LatError(f"{path} holds no settings.")
+    return params
+
+
+def entry(params: dict[str, Any], section: str, key: str, setting: str = "The key") -> dict[str, Any]:
+    """The values under `section.key`. `setting` is what chose the key."""
+    entries = params.get(section) or {}
+    if key not in entries:
+        raise LatError(f"{setting} is {key!r}, which is not in `{section}`. Valid choices: {', '.join(entries)}.")
+    return entries[key]
+
+
+def parse_entry(section: str, key: str, values: dict[str, Any]) -> Any:
+    """The validated `Settings` of the file that a data set, detector or embedding names."""
+    where = f"{section}.{key}"
+    module = load_source(values.get("source"), FOLDERS[section], "Settings", f"{where}.source")
+    return module.Settings.parse(values, where)
+
+
+def read_entry(section: str, key: str) -> Any:
+    return parse_entry(section, key, entry(read_params(), section, key))

@@ -1,0 +1,42 @@
+"""Validated settings, and messages that give the valid choices."""
+
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from ..runtime.errors import LatError
+
+
+class Strict(BaseModel):
+    """Settings that refuse unknown keys and values of the wrong type."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+    @classmethod
+    def parse(cls, values: Any, where: str) -> Self:
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise LatError("\n".join(cls._explain(problem, where) for problem in error.errors())) from None
+
+    @classmethod
+    def _explain(cls, problem: Any, where: str) -> str:
+        key = ".".join(map(str, [where, *problem["loc"]] if where else problem["loc"]))
+        match problem["type"]:
+            case "extra_forbidden":
+                return f"{key} is not a setting. Valid settings: {', '.join(cls.model_fields)}."
+            case "missing":
+                return f"{key} is missing."
+            case "value_error":
+                return f"{key}: {problem['ctx']['error']}."
+            case _:
+                return f"{key} is {problem['input']!r}. {problem['msg']}."
+
+
+class Entry(Strict):
+    """An entry of a section of params.yaml, which names the file that implements it."""
+
+    source: str
+
+    def require(self) -> None:
+        """Refuses, before any long work, an entry that lacks a library or a file that only the user can supply."""

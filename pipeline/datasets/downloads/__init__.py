@@ -1,0 +1,1 @@
+"""Downloading the published data sets, and finding their images and boxes."""

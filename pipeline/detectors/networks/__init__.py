@@ -1,0 +1,1 @@
+"""The network architectures that we write ourselves, and what makes them fast."""

@@ -1,0 +1,1 @@
+"""Scoring a checkpoint, its overlap with the training data, and confidence intervals."""

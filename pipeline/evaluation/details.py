@@ -1,0 +1,51 @@
+"""What the HTML report shows of one model: its scores by group, and some of its answers with their attention."""
+
+import zlib
+from collections import defaultdict
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from torch import nn
+
+from ..metrics.scores import from_mean
+from ..training.loader import Loader, Split
+from .prediction import explain
+
+GALLERY_SIZE = 36
+
+
+def describe(
+    model: nn.Module, loader: Loader, split: Split, predictions: list[Any], values: dict[str, np.ndarray]
+) -> dict[str, Any]:
+    task, examples = loader.task, split.examples
+    questions = examples["question"].to_pylist() if task.asks else [None] * len(split)
+    images = examples["image"].to_pylist()
+    # By content, so that all the models of a task show the same examples, whatever they answered.
+    picked = np.argsort(
+        [zlib.crc32(f"{image} {text}".encode()) for image, text in zip(images, questions, strict=True)], stable=True
+    )
+    picked = picked[:GALLERY_SIZE]
+    regions = [loader.regions.at(row) for row in split.image_rows[picked]]
+    asked, answers = ([each[index] for index in picked] for each in (questions, predictions))
+    shown = explain(model, task, loader.batch(split, picked), asked, answers, regions, loader.regions.classes)
+    merit = next((name for name in ("accuracy", "exact_match", "cider") if name in values), None)
+    gallery = [
+        asdict(prediction) | {"image": images[index], "truths": truths, "score": merit and float(values[merit][index])}
+        for index, prediction, truths in zip(picked, shown, task.truths(examples.take(picked)), strict=True)
+    ]
+    overall = {name: each for name, each in values.items() if not np.isnan(each).any()}
+    groups = {name: _by_group(labels, overall) for name, labels in task.groups(examples).items()}
+    return {"groups": {name: each for name, each in groups.items() if len(each) > 1}, "gallery": gallery}
+
+
+def _by_group(labels: list[Any], values: dict[str, np.ndarray]) -> dict[str, dict[str, float]]:
+    rows = defaultdict(list)
+    for row, label in enumerate(labels):
+        if label is not None:
+            rows[label].append(row)
+    return {
+        str(label): {"examples": len(rows[label])}
+        | {name: from_mean(name, each[rows[label]].mean()) for name, each in values.items()}
+        for label in sorted(rows)
+    }

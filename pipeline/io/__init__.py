@@ -1,0 +1,1 @@
+"""Files, downloads, archives, the Hugging Face Hub, checkpoints of other projects, and images."""

@@ -1,0 +1,65 @@
+"""Streaming a file whether it is plain, gzipped or inside a zip."""
+
+import errno
+import io
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from typing import IO, Any, cast
+
+from isal import igzip, isal_zlib
+
+from ..runtime.errors import LatError
+
+BUFFER_BYTES = 2**21
+DAMAGE: tuple[Any, ...] = (zipfile.BadZipFile, zlib.error, isal_zlib.error, igzip.BadGzipFile, EOFError)
+
+
+@contextmanager
+def naming_damage(where: object) -> Iterator[None]:
+    try:
+        yield
+    except DAMAGE as error:
+        raise LatError(f"{where} is damaged or cut short ({error}). Copy or download it again.") from None
+
+
+@contextmanager
+def opened_zip(path: Path) -> Iterator[zipfile.ZipFile]:
+    """A damaged header can also pass for a bad offset, a bad name, encryption or an unknown method."""
+    with naming_damage(path), path.open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                yield archive
+        except (OSError, ValueError, RuntimeError) as error:
+            if getattr(error, "errno", None) not in (None, errno.EINVAL):
+                raise
+            raise zipfile.BadZipFile(error) from None
+
+
+def streams(path: Path, choose: Callable[[list[str]], list[str]]) -> Iterator[tuple[str, IO[bytes]]]:
+    """The file itself, or those members of a zip that `choose` picks: each with a name for messages."""
+    suffix = path.suffix.lower()
+    if suffix != ".zip":
+        with igzip.open(path) if suffix == ".gz" else path.open("rb", buffering=0) as file:
+            yield str(path), io.BufferedReader(file, BUFFER_BYTES)
+        return
+    with opened_zip(path) as archive:
+        names = [name for name in archive.namelist() if not name.endswith("/") and PurePosixPath(name).name[0] != "."]
+        for name in choose(sorted(names)):
+            with archive.open(name) as member:
+                if archive.getinfo(name).compress_type == zipfile.ZIP_DEFLATED:
+                    # Inflating is most of the work, ISA-L is much faster at it, and zipfile has no way to ask.
+                    vars(member)["_decompressor"] = isal_zlib.decompressobj(-zlib.MAX_WBITS)
+                yield f"{path}/{name}", io.BufferedReader(cast(io.RawIOBase, member), BUFFER_BYTES)
+
+
+def lines(where: str, stream: IO[bytes], limit: int) -> Iterator[tuple[int, bytes]]:
+    """The lines that are not blank, with their numbers. Only `\\n` ends one."""
+    with naming_damage(where):
+        for number, line in enumerate(iter(lambda: stream.readline(limit + 1), b""), 1):
+            if len(line) > limit:
+                raise LatError(f"{where}, line {number} is over the limit of {limit:,} bytes.")
+            if not line.isspace():
+                yield number, line.removeprefix(b"\xef\xbb\xbf") if number == 1 else line

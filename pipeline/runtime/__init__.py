@@ -1,0 +1,1 @@
+"""The device, the Dask cluster, threads, memory, messages and errors."""

@@ -1,0 +1,78 @@
+"""The tables that every data set becomes. Nothing after them knows a data set by name."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ..io.files import write_json
+
+SPLITS = ("train", "val", "test")
+MAX_COUNT = 20
+GENOME = "genome"  # the source of Visual Genome's questions
+
+SCHEMAS = {
+    "images": pa.schema({"image": pa.string(), "sha256": pa.string()}),
+    "questions": pa.schema(
+        {
+            "source": pa.string(),  # ids collide between sources, so a question's key is (source, question_id)
+            "question_id": pa.int64(),
+            "image": pa.string(),
+            "question": pa.string(),
+            "split": pa.string(),
+            "answers": pa.list_(pa.string()),  # empty where they are not public
+            "answer": pa.string(),
+            "answer_type": pa.string(),
+            "question_type": pa.string(),
+            "count": pa.int32(),  # null unless it is a counting question
+            "count_split": pa.string(),  # HowMany-QA cuts VQA's val in two, so counting has a split of its own
+        }
+    ),
+    "captions": pa.schema({"image": pa.string(), "image_id": pa.int64(), "caption": pa.string(), "split": pa.string()}),
+}
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Tables:
+    """Rows in the shape of SCHEMAS. An image is named by its path under `image_folder`."""
+
+    image_folder: Path
+    images: dict[str, str]  # name: content hash
+    questions: list[Row]
+    captions: list[Row]
+    box_files: dict[str, str] = field(default_factory=dict)  # path: content hash
+    generated: bool = False  # made by us, so its scores compare with nothing
+    skip_unreadable: bool = False
+
+    def write(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        images = [{"image": name, "sha256": each} for name, each in self.images.items()]
+        for name, rows in {"images": images, "questions": self.questions, "captions": self.captions}.items():
+            schema = SCHEMAS[name].with_metadata({"generated": str(self.generated), "skip": str(self.skip_unreadable)})
+            pq.write_table(pa.Table.from_pylist(rows, schema), folder / f"{name}.parquet", compression="zstd")
+        write_json(folder / "box_files.json", self.box_files)
+        # Apart from the tables, so that moving the images re-runs no detector.
+        (folder / "image_folder.txt").write_text(str(self.image_folder), encoding="utf-8")
+
+
+def read_table(folder: Path, name: str, columns: list[str] | None = None) -> pa.Table:
+    return pq.ParquetFile(folder / f"{name}.parquet").read(columns)
+
+
+def read_images(folder: Path) -> tuple[Path, dict[str, str]]:
+    """The image folder, and each image's name and content hash."""
+    table = read_table(folder, "images").to_pydict()
+    image_folder = Path((folder / "image_folder.txt").read_text(encoding="utf-8"))
+    return image_folder, dict(zip(table["image"], table["sha256"], strict=True))
+
+
+def is_generated(table: pa.Table) -> bool:
+    return table.schema.metadata[b"generated"] == b"True"
+
+
+def skips_unreadable(folder: Path) -> bool:
+    return pq.read_schema(folder / "images.parquet").metadata.get(b"skip") == b"True"
