@@ -1,6 +1,7 @@
-"""Bilinear attention networks (Kim et al. 2018), and with LAT's second network on L and Q (section 4.2.3).
+"""Bilinear attention networks (BAN; Kim et al. 2018).
 
-G is the number of glimpses.
+With `lat`, a second network attends between the labels L and the question Q (section 4.2.3). In shapes, G is the
+number of glimpses, that is, of attention maps.
 """
 
 import torch
@@ -18,13 +19,13 @@ from .packing import Packing, masked_softmax
 
 __all__ = ["Ban"]
 
-RANK = 3  # the attention maps are computed this many times wider than the rest
+RANK = 3  # BAN's k: the attention layers are this many times wider than the others
 WORD_TABLES = 2
 EXAMPLES_AT_ONCE = 8
 
 
 class AttentionMaps(nn.Module):
-    """(N, G, R, T) logits of each region with each word."""
+    """Low-rank bilinear attention. Returns (N, G, R, T) logits: one for each glimpse, region and word."""
 
     def __init__(self, feature_width: int, width: int, glimpses: int, dropout: float, wide_dropout: float) -> None:
         super().__init__()
@@ -34,16 +35,18 @@ class AttentionMaps(nn.Module):
         weight_norm(self, dim=None)  # type: ignore[arg-type]
 
     def forward(self, rows: Tensor, words: Tensor, regions: Packing) -> Tensor:
-        seen, asked, weight = regions.pad(self.from_region(rows)), self.from_word(words)[:, None], self.weight
-        # The product of every glimpse and word is the model's largest tensor. In parts, it stays in a CPU's cache.
-        size = EXAMPLES_AT_ONCE if rows.is_cpu else len(seen)
-        parts = zip(asked.split(size), seen.split(size), strict=True)
-        logits = torch.cat([(q * weight.to(q.dtype)).flatten(1, 2) @ v.mT for q, v in parts])
+        keys = regions.pad(self.from_region(rows))
+        queries = self.from_word(words)[:, None]
+        weight = self.weight  # read once, as weight norm recomputes it on every access
+        # queries * weight is the model's largest tensor. A few examples at a time, it fits in the CPU's cache.
+        chunk_size = EXAMPLES_AT_ONCE if rows.is_cpu else len(keys)
+        chunks = zip(queries.split(chunk_size), keys.split(chunk_size), strict=True)
+        logits = torch.cat([(query * weight.to(query.dtype)).flatten(1, 2) @ key.mT for query, key in chunks])
         return logits.unflatten(1, (len(weight), -1)).mT
 
 
 class Glimpse(nn.Module):
-    """(N, width): what one attention map adds to every word's state."""
+    """Bilinear pooling with one attention map. Returns (N, width), which is added to the state of every word."""
 
     def __init__(self, feature_width: int, width: int, dropout: float) -> None:
         super().__init__()
@@ -52,11 +55,15 @@ class Glimpse(nn.Module):
         self.output = nn.Sequential(Dropout(dropout), normed_linear(width, width))
 
     def forward(self, rows: Tensor, words: Tensor, weights: Tensor, regions: Packing) -> Tensor:
-        return self.output(((weights.mT @ regions.pad(self.from_region(rows))) * self.from_word(words)).sum(1))
+        attended = weights.mT @ regions.pad(self.from_region(rows))  # (N, T, width)
+        return self.output((attended * self.from_word(words)).sum(1))
 
 
 class Network(nn.Module):
-    """BAN(words, rows) of eq. 9: (N, width), the sum of the words' states after every glimpse."""
+    """The function BAN of eq. 9, between the words and `rows`, which is packed V or L.
+
+    The glimpses update the word states one after another. Returns (N, width), the sum of the final states.
+    """
 
     def __init__(
         self, feature_width: int, width: int, glimpses: int, dropouts: tuple[float, float], counts: bool
@@ -66,27 +73,27 @@ class Network(nn.Module):
         self.glimpses = nn.ModuleList(Glimpse(feature_width, width, dropouts[0]) for _ in range(glimpses))
         self.counter = Counter() if counts else None
         if counts:
-            self.bias = nn.Parameter(torch.randn(glimpses, 1))  # it cancels in the softmax, so only the counter sees it
+            self.bias = nn.Parameter(torch.randn(glimpses, 1))  # cancels in the softmax, so only the counter uses it
             self.from_count = nn.ModuleList(normed_relu(OBJECTS + 1, width) for _ in range(glimpses))
 
     def forward(self, rows: Tensor, words: Tensor, word_mask: Tensor, batch: Batch, regions: Packing) -> Tensor:
         rows = lowered(rows)
         logits = self.maps(rows, words, regions)
-        cells = regions.mask[:, None, :, None] & word_mask[:, None, None]
-        weights = masked_softmax(logits.flatten(2), cells.flatten(2)).view_as(logits)
+        pair_mask = regions.mask[:, None, :, None] & word_mask[:, None, None]
+        weights = masked_softmax(logits.flatten(2), pair_mask.flatten(2)).view_as(logits)  # over all pairs at once
         batch.show(regions=weights.sum(3).mean(1), words=weights.sum(2).mean(1)[:, : batch.words.shape[1]])
         if self.counter:
             counts = self.counter(logits.max(3).values + self.bias, batch.corners, regions.mask)
         for index, glimpse in enumerate(self.glimpses):
-            change = glimpse(rows, words, weights[:, index], regions)
+            update = glimpse(rows, words, weights[:, index], regions)
             if self.counter:
-                change = change + self.from_count[index](counts[:, index])
-            words = words + change[:, None]
+                update = update + self.from_count[index](counts[:, index])
+            words = words + update[:, None]
         return (words * word_mask[..., None]).sum(1)
 
 
 class Ban(nn.Module):
-    """Gives (N, answers) logits."""
+    """Returns (N, answers) logits."""
 
     def __init__(
         self,
@@ -116,11 +123,11 @@ class Ban(nn.Module):
     def forward(self, batch: Batch) -> Tensor:
         batch = batch.first_words(self.max_words)
         regions = batch.real_regions
-        # As published, every question fills `max_words` places, and attention may fall on the empty ones.
+        # As in the public code, every question is padded to `max_words`, and that padding is not masked.
         words = torch.cat([table(batch) for table in self.words], dim=2)
         states = self.gru(functional.pad(words, (0, 0, 0, self.max_words - words.shape[1])))[0]
-        every = batch.word_mask.new_ones(states.shape[:2])
-        joint = self.visual(regions.pack(batch.features), states, every, batch, regions)
+        all_words = batch.word_mask.new_ones(states.shape[:2])
+        joint = self.visual(regions.pack(batch.features), states, all_words, batch, regions)
         if self.uses_labels:
             labels = regions.pack(batch.labels)
             joint = joint + self.linguistic(labels, self.widen(batch.words), batch.word_mask, batch, regions)  # eq. 9

@@ -1,6 +1,9 @@
-"""The UpDn captioner (Anderson et al. 2018), and with LAT's L-LSTM and L-Attention (section 4.3).
+"""The bottom-up and top-down captioner (UpDn; Anderson et al. 2018).
 
-S is the number of captions per image.
+An attention LSTM chooses regions, and a language LSTM (the LAT paper's O-LSTM) predicts the next word from them. With
+`lat`, a second attention LSTM does the same on the labels L (the L-LSTM and L-Attention of section 4.3).
+
+In shapes, S is the number of captions per image.
 """
 
 from dataclasses import dataclass, replace
@@ -21,19 +24,19 @@ __all__ = ["Captioner"]
 
 @dataclass(frozen=True)
 class Memory:
-    """What a branch computes once per image, for all its captions and all their words."""
+    """The parts of a branch that depend only on the image. They are computed once, and reused at every step."""
 
     values: Tensor  # (N, R, width)
     keys: Tensor  # (N, 1, R, attention width)
     mask: Tensor  # (N, 1, R)
-    gates: Tensor  # (N, 1, 4 * width): the mean region's share of the LSTM's gates
+    gates: Tensor  # (N, 1, 4 * width): the mean region's contribution to the LSTM's gates
 
     def __getitem__(self, images: Tensor) -> "Memory":
         return Memory(*(each.index_select(0, images) for each in vars(self).values()))
 
 
 class Branch(nn.Module):
-    """An input LSTM (eq. 10) and its attention (eq. 11 and 12), on V or on L."""
+    """An attention LSTM (eq. 10) and its attention over the regions (eq. 11 and 12). It reads either V or L."""
 
     def __init__(self, value_width: int, word_width: int, width: int, attention_width: int) -> None:
         super().__init__()
@@ -49,14 +52,17 @@ class Branch(nn.Module):
         return Memory(values, keys[:, None], regions.mask[:, None], self.from_mean(mean)[:, None])
 
     def forward(self, memory: Memory, word: Tensor, context: Tensor, hidden: Tensor, cell: Tensor) -> list[Tensor]:
-        """Its attention, and its LSTM's new state and cell."""
+        """Runs one step. Returns the (N, S, R) attention weights, and the LSTM's new hidden and cell states.
+
+        `word` is the previous word after `from_word`, and `context` is the language LSTM's previous hidden state.
+        """
         hidden, cell = _lstm(memory.gates + word + self.from_states(torch.cat([context, hidden], dim=2)), cell)
         logits = self.score((memory.keys + self.query(hidden)[:, :, None]).tanh_()).squeeze(3)
         return [masked_softmax(logits, memory.mask), hidden, cell]
 
 
 class Captioner(nn.Module):
-    """Gives the batch's `Decoder`."""
+    """Encodes the images, and returns a `Decoder` for them. layers/decoding.py generates captions with that."""
 
     def __init__(
         self,
@@ -71,16 +77,22 @@ class Captioner(nn.Module):
     ) -> None:
         super().__init__()
         self.uses_labels, self.width = lat, width
-        self.from_token, self.from_mean, self.from_region = (
-            nn.Sequential(layer, nn.ReLU(), Dropout(dropout))
-            for layer in (nn.Embedding(tokens, width), *(nn.Linear(feature_width, width) for _ in range(2)))
-        )
+
+        def with_relu(layer: nn.Module) -> nn.Sequential:
+            return nn.Sequential(layer, nn.ReLU(), Dropout(dropout))
+
+        self.from_token = with_relu(nn.Embedding(tokens, width))
+        self.from_mean = with_relu(nn.Linear(feature_width, width))
+        self.from_region = with_relu(nn.Linear(feature_width, width))
         self.output = nn.Sequential(Dropout(dropout), nn.Linear(width, tokens))
-        # Tokens come commonest first. Without Zipf's law to start from, the LSTMs saturate to supply it, and stall.
+        # Tokens are sorted by frequency, so this bias starts the output at Zipf's law. Without it, the LSTMs saturate
+        # while they learn the word frequencies, and training stalls.
         self.output[1].bias = nn.Parameter(-torch.arange(1.0, tokens + 1).log())
         self.visual = Branch(width, width, width, attention_width)
         self.linguistic = Branch(word_width, word_width, width, attention_width) if lat else None
-        self.language = _gates(3 * width + lat * (word_width + width), width)  # the O-LSTM
+        # The language LSTM reads its own hidden state, and each branch's attended vector and hidden state.
+        language_inputs = 3 * width + (word_width + width if lat else 0)
+        self.language = _gates(language_inputs, width)
 
     def forward(self, batch: Batch) -> "Decoder":
         regions = batch.real_regions
@@ -95,12 +107,15 @@ class Captioner(nn.Module):
 
 @dataclass(frozen=True)
 class Decoder:
-    """Its state is the O-LSTM's state and cell, then each branch's."""
+    """The captioner with one batch of encoded images. layers/decoding.py documents the methods.
+
+    Its state is a list: the language LSTM's hidden and cell states, followed by those of each branch.
+    """
 
     model: Captioner
     batch: Batch
     memories: dict[Branch, Memory]
-    vectors: Tensor  # (tokens, D): each token's own pretrained vector, which no sentence has touched
+    vectors: Tensor  # (tokens, D): each token embedded on its own, so that no later word of a caption can leak in
 
     def start(self, captions: int) -> State:
         gates = self.memories[self.model.visual].gates
@@ -116,22 +131,27 @@ class Decoder:
         return torch.stack(gates, dim=-2)
 
     def step(self, embedded: Tensor, state: State) -> tuple[Tensor, State]:
-        context, context_cell, *before = state
-        inputs, after = [context], []
-        for index, ((branch, memory), word) in enumerate(zip(self.memories.items(), embedded.unbind(2), strict=True)):
-            weights, hidden, cell = branch(memory, word, context, *before[2 * index : 2 * index + 2])
+        context, context_cell, *branch_states = state
+        inputs, new_branch_states = [context], []
+        words = embedded.unbind(2)
+        for index, (branch, memory) in enumerate(self.memories.items()):
+            hidden, cell = branch_states[2 * index : 2 * index + 2]
+            weights, hidden, cell = branch(memory, words[index], context, hidden, cell)
             self.batch.show(regions=weights[:, 0])
             inputs += [weights @ memory.values, hidden]
-            after += [hidden, cell]
+            new_branch_states += [hidden, cell]
         context, context_cell = _lstm(self.model.language(torch.cat(inputs, dim=2)), context_cell)
-        return context, [context, context_cell, *after]
+        return context, [context, context_cell, *new_branch_states]
 
     def logits(self, hidden: Tensor) -> Tensor:
         return self.model.output(hidden)
 
 
 def _gates(inputs: int, width: int, bias: bool = True) -> nn.Linear:
-    """One input's share of an LSTM's gates, initialised as `nn.LSTMCell`. A share that repeats is computed once."""
+    """A linear layer from one input to an LSTM's four gates, initialised like `nn.LSTMCell`.
+
+    With one such layer per input, an input that is the same at every step has to be multiplied only once.
+    """
     layer = nn.Linear(inputs, 4 * width, bias)
     for parameter in layer.parameters():
         nn.init.uniform_(parameter, -(width**-0.5), width**-0.5)
@@ -139,7 +159,8 @@ def _gates(inputs: int, width: int, bias: bool = True) -> nn.Linear:
 
 
 def _lstm(gates: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
-    """The cell sums over the whole caption, so it is kept in full precision."""
-    enter, keep, new, show = gates.to(torch.promote_types(gates.dtype, torch.float32)).chunk(4, dim=-1)
-    cell = keep.sigmoid() * cell + enter.sigmoid() * new.tanh()
-    return (show.sigmoid() * cell.tanh()).to(gates.dtype), cell
+    """One LSTM step. The cell state accumulates over the whole caption, so it is kept in at least float32."""
+    i, f, g, o = gates.to(torch.promote_types(gates.dtype, torch.float32)).chunk(4, dim=-1)
+    cell = f.sigmoid() * cell + i.sigmoid() * g.tanh()
+    hidden = o.sigmoid() * cell.tanh()
+    return hidden.to(gates.dtype), cell

@@ -9,7 +9,7 @@ __all__ = ["CountDetect"]
 
 
 class CountDetect(nn.Module):
-    """Gives (N,) counts of the regions whose class is nearest, by cosine, to the question's subject."""
+    """Finds the class with the highest cosine similarity to the question's subject. Returns its (N,) region counts."""
 
     def __init__(self, feature_width: int, word_width: int) -> None:
         super().__init__()

@@ -1,7 +1,10 @@
 """The "ens" baseline of Chattopadhyay et al. 2017: glancing, associative subitizing and sequential subitizing.
 
-Theirs has an output per COCO class, and learns from annotated boxes. Here the question's subject gives the output's
-weights, so that it learns from questions like every other model.
+Glancing predicts the count from the whole image. Associative subitizing predicts a count for each cell of a grid, and
+adds them up. Sequential subitizing does the same after Bi-LSTMs have given each cell the context of the others.
+
+The original has one output per COCO class, and is trained on annotated boxes. Here the weights of the output layer
+are computed from the question's subject, so that it can be trained on questions like every other model.
 """
 
 import torch
@@ -17,7 +20,7 @@ __all__ = ["CountEnsemble"]
 
 
 class CountEnsemble(nn.Module):
-    """Gives (N, 3) counts, one from each member. Regions are meant to be a grid's cells."""
+    """Returns (N, 3) counts, one from each member of the ensemble. It is meant for the `grid` features."""
 
     uses_labels = False
 
@@ -33,13 +36,16 @@ class CountEnsemble(nn.Module):
         regions = batch.real_regions
         rows = regions.pack(batch.features)
         cells, contexts = regions.pad(self.in_sequence(rows)), []
-        for reader, (across, down) in zip(self.readers, ((0, 1), (1, 0)), strict=True):  # by rows, then by columns
-            places = (batch.boxes[..., across] + 100 * batch.boxes[..., down]).masked_fill(~regions.mask, torch.inf)
-            order = places.argsort(stable=True)[..., None]
+        x, y = batch.boxes[..., 0], batch.boxes[..., 1]
+        row_by_row, column_by_column = x + 100 * y, y + 100 * x
+        for reader, sort_key in zip(self.readers, (row_by_row, column_by_column), strict=True):
+            order = sort_key.masked_fill(~regions.mask, torch.inf).argsort(stable=True)[..., None]
             states = reader(packed_words(cells.take_along_dim(order, dim=1), regions.mask))[0]
             states = pad_packed_sequence(states, batch_first=True, total_length=cells.shape[1])[0]
-            contexts.append(regions.pack(states.take_along_dim(order.argsort(1), dim=1)))
-        parts = self.each_cell(rows), self.in_context(torch.cat(contexts, dim=1))
-        seen = [self.glance(real_mean(batch.features, regions.mask)), *(regions.pad(part).sum(1) for part in parts)]
+            contexts.append(regions.pack(states.take_along_dim(order.argsort(1), dim=1)))  # in the original order
+        associative = self.each_cell(rows)
+        sequential = self.in_context(torch.cat(contexts, dim=1))
+        glancing = self.glance(real_mean(batch.features, regions.mask))
+        members = [glancing, regions.pad(associative).sum(1), regions.pad(sequential).sum(1)]
         weights = self.outputs(batch.subject_vectors).unflatten(1, (3, -1))
-        return (torch.stack(seen, dim=1) * weights).mean(2) + self.bias
+        return (torch.stack(members, dim=1) * weights).mean(2) + self.bias

@@ -13,7 +13,7 @@ __all__ = ["CountLAT"]
 
 
 class CountLAT(nn.Module):
-    """Semantic dense co-attention, then a low-rank bilinear regression. Gives (N,) counts, not yet rounded."""
+    """Semantic dense co-attention, then a low-rank bilinear regression. Returns (N,) counts, not yet rounded."""
 
     def __init__(
         self,
@@ -29,7 +29,7 @@ class CountLAT(nn.Module):
             raise ValueError(f"rank must be at least 1, not {rank}")
         self.without, self.uses_labels = without, without != "l"
         if without != "v_and_b":
-            inputs = feature_width + 5 * (without != "b")
+            inputs = feature_width if without == "b" else feature_width + 5
             self.to_words = nn.Sequential(hidden_layer(inputs, width), hidden_layer(width, word_width))  # W_v
         self.score = nn.Linear(word_width, 1, bias=False)  # W_a; b_a cancels in both softmaxes
         self.project = hidden_layer(feature_width, width)  # W_s
@@ -42,29 +42,32 @@ class CountLAT(nn.Module):
             self.core = nn.Bilinear(rank, rank, 1)  # T_c and b_r
 
     def objects(self, batch: Batch, regions: Packing) -> Tensor:
-        """W_v(o_i) * l_i of each real region."""
+        """The term W_v(o_i) * l_i of eq. 1, for each real region. o_i is the region's V and B, concatenated."""
         if self.without == "v_and_b":
             return regions.pack(batch.labels)
-        seen = [batch.features] if self.without == "b" else [batch.features, batch.boxes]
-        objects = self.to_words(torch.cat(list(map(regions.pack, seen)), dim=1))
+        inputs = [batch.features] if self.without == "b" else [batch.features, batch.boxes]
+        objects = self.to_words(torch.cat([regions.pack(each) for each in inputs], dim=1))
         return objects * regions.pack(batch.labels) if self.uses_labels else objects
 
     def attend(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """Weights over regions (N, R) and over words (N, T). With no region, they are zero and uniform."""
+        """Returns the attention weights over regions, (N, R), and over words, (N, T).
+
+        For an image with no regions, the region weights are zero and the word weights are uniform.
+        """
         regions = batch.real_regions
         products = self.objects(batch, regions)[:, None] * regions.spread(batch.words)
         scores = self.score(torch.tanh(products)).squeeze(-1)  # eq. 1
         scores = regions.pad(scores) * batch.word_mask[:, None]
-        for_words = scores.sum(1) * (self.without != "co_attention")
-        return masked_softmax(scores.sum(2), regions.mask), masked_softmax(for_words, batch.word_mask)  # eq. 2
+        word_logits = scores.sum(1) * (self.without != "co_attention")  # that ablation makes the weights uniform
+        return masked_softmax(scores.sum(2), regions.mask), masked_softmax(word_logits, batch.word_mask)  # eq. 2
 
     def forward(self, batch: Batch) -> Tensor:
-        on_regions, on_words = self.attend(batch)
-        batch.show(regions=on_regions, words=on_words)
+        region_weights, word_weights = self.attend(batch)
+        batch.show(regions=region_weights, words=word_weights)
         regions = batch.real_regions
         projected = regions.pad(self.project(regions.pack(batch.features)))
-        image = (on_regions[..., None] * projected).sum(1)  # eq. 3
-        question = self.question(on_words[..., None] * batch.words, batch.word_mask)
+        image = (region_weights[..., None] * projected).sum(1)  # eq. 3
+        question = self.question(word_weights[..., None] * batch.words, batch.word_mask)
         if self.without == "bilinear":
             return self.regress(image * question).squeeze(-1)
         # Eq. 4 to 6, without forming the outer product.

@@ -9,9 +9,9 @@ __all__ = ["CountQuestion"]
 
 
 class CountQuestion(nn.Module):
-    """`count_lat`'s question encoder, then a linear regression. Gives (N,) counts, not yet rounded."""
+    """`count_lat`'s question encoder, then a linear regression. Returns (N,) counts, not yet rounded."""
 
-    uses_labels = False  # so it also trains on features that have none
+    uses_labels = False  # so it can also be trained on features that have no class labels
 
     def __init__(self, feature_width: int, word_width: int, *, width: int = 512) -> None:
         super().__init__()

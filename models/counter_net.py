@@ -1,4 +1,4 @@
-"""The VQA model of Zhang et al. 2018, which hosts their counting component."""
+"""The VQA model of Zhang et al. 2018, which adds their counting module (layers/counter.py) to an attention model."""
 
 from torch import Tensor, nn
 from torch.nn import functional
@@ -16,7 +16,7 @@ GLIMPSES = 2
 
 
 class CounterNet(nn.Module):
-    """Gives (N, answers) logits."""
+    """Returns (N, answers) logits."""
 
     uses_labels = False
 
@@ -37,9 +37,11 @@ class CounterNet(nn.Module):
             return nn.Sequential(Dropout(dropout), nn.Linear(inputs, outputs))
 
         self.question = QuestionGRU(vocabulary, word_width, width, dropout)
-        self.from_region, self.asking = layer(feature_width, attention_width), layer(width, attention_width)
+        self.from_region = layer(feature_width, attention_width)
+        self.asking = layer(width, attention_width)  # projects the question for attention
         self.score, self.counter = layer(attention_width, GLIMPSES), Counter()
-        self.from_image, self.answering = layer(GLIMPSES * feature_width, width), layer(width, width)
+        self.from_image = layer(GLIMPSES * feature_width, width)
+        self.answering = layer(width, width)  # projects the question for the classifier
         self.from_count = nn.Sequential(nn.Linear(OBJECTS + 1, width), nn.ReLU(), RowNorm(width))
         self.classifier = nn.Sequential(RowNorm(width), layer(width, answers))
 
@@ -48,7 +50,7 @@ class CounterNet(nn.Module):
         features = functional.normalize(batch.features, dim=2)
         fused = _fuse(self.from_region(regions.pack(features)), regions.spread(self.asking(question)))
         logits = regions.pad(self.score(fused))
-        count = self.counter(logits.mT[:, :1], batch.corners, regions.mask)[:, 0]
+        count = self.counter(logits.mT[:, :1], batch.corners, regions.mask)[:, 0]  # from the first glimpse only
         joint = _fuse(self.from_image(glimpse(logits, features, batch)), self.answering(question))
         return self.classifier(joint + self.from_count(count))
 

@@ -16,7 +16,7 @@ LAYERS = 2
 
 
 class DeeperLSTM(nn.Module):
-    """Gives (N, answers) logits. The image is the mean of its regions."""
+    """Returns (N, answers) logits. The image's features are the mean of its regions' features."""
 
     uses_labels = False
 
@@ -41,6 +41,7 @@ class DeeperLSTM(nn.Module):
         self.classifier = nn.Sequential(Dropout(dropout), nn.Linear(width, answers))
 
     def forward(self, batch: Batch) -> Tensor:
-        states_and_cells = torch.cat(self.lstm(packed_words(self.words(batch), batch.word_mask))[1])
+        _, (hidden, cell) = self.lstm(packed_words(self.words(batch), batch.word_mask))
+        question = torch.cat([hidden, cell]).transpose(0, 1).flatten(1)  # both final states of both layers
         image = functional.normalize(real_mean(batch.features, batch.region_mask))
-        return self.classifier(self.from_question(states_and_cells.transpose(0, 1).flatten(1)) * self.from_image(image))
+        return self.classifier(self.from_question(question) * self.from_image(image))

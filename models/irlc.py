@@ -1,4 +1,8 @@
-"""The interpretable reinforcement-learning counter (Trott et al. 2018), which picks regions until it picks "stop"."""
+"""The interpretable reinforcement-learning counter (IRLC; Trott et al. 2018).
+
+It selects regions one at a time until it selects "stop", and the count is the number of regions selected. Each
+selection changes the logits of the other regions, which is how it avoids counting one object twice.
+"""
 
 from dataclasses import dataclass
 
@@ -20,36 +24,43 @@ INTERACTION_WIDTH = 100
 
 @dataclass(frozen=True)
 class Choices:
-    """Place 0 is "stop", and the regions follow."""
+    """The policy for a batch. Action 0 is "stop", and action 1 + i selects region i. Greek names are Trott et al.'s."""
 
-    logits: Tensor  # (N, 1 + R): zeta, then kappa
-    interactions: Tensor  # (N, 1 + R, 1 + R): rho, the row that picking a region adds to the logits
-    mask: Tensor  # (N, 1 + R)
+    logits: Tensor  # (N, 1 + R): zeta for "stop", then kappa for each region
+    interactions: Tensor  # (N, 1 + R, 1 + R): rho. Taking action a adds row a to the logits
+    mask: Tensor  # (N, 1 + R): False for padding
 
     def play(self, episodes: int | None) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Sampled episodes, or with none the greedy one.
+        """Samples that many episodes for each example. With None, it runs one greedy episode.
 
-        Each gives its count, and its means over steps of the log probability, the entropy and rho's penalty.
+        Returns four (N, episodes) tensors: the count, and the means over an episode's steps of the action's log
+        probability, of the policy's entropy, and of the Huber penalty on rho.
         """
-        logits, free = (each[:, None].repeat(1, episodes or 1, 1) for each in (self.logits, self.mask))
-        sizes = functional.smooth_l1_loss(self.interactions, torch.zeros_like(self.interactions), reduction="none")
-        penalties = sizes.sum(2) / self.mask.sum(1, keepdim=True)
-        going = torch.ones_like(free[..., 0])
-        steps, sums = torch.zeros_like(going, dtype=torch.long), logits.new_zeros(3, *going.shape)
-        while going.any():
-            chances = masked_softmax(logits, free)
-            logs = chances.clamp(min=1e-20).log()
-            picked = torch.multinomial(chances.flatten(0, 1), 1).view_as(going) if episodes else chances.argmax(2)
-            terms = logs.gather(2, picked[..., None])[..., 0], -(chances * logs).sum(2), penalties.gather(1, picked)
-            sums, steps = sums + torch.stack(terms) * going, steps + going
-            going = going & (picked > 0)
-            free = free.scatter(2, picked[..., None], picked[..., None] == 0)
-            logits = logits + self.interactions.take_along_dim(picked[..., None], dim=1)
-        chance, entropy, penalty = sums / steps
-        return steps - 1, chance, entropy, penalty
+        logits = self.logits[:, None].repeat(1, episodes or 1, 1)
+        available = self.mask[:, None].repeat(1, episodes or 1, 1)
+        huber = functional.smooth_l1_loss(self.interactions, torch.zeros_like(self.interactions), reduction="none")
+        penalties = huber.sum(2) / self.mask.sum(1, keepdim=True)
+        running = torch.ones_like(available[..., 0])
+        steps, sums = torch.zeros_like(running, dtype=torch.long), logits.new_zeros(3, *running.shape)
+        while running.any():
+            probs = masked_softmax(logits, available)
+            log_probs = probs.clamp(min=1e-20).log()
+            action = torch.multinomial(probs.flatten(0, 1), 1).view_as(running) if episodes else probs.argmax(2)
+            log_prob = log_probs.gather(2, action[..., None])[..., 0]
+            entropy = -(probs * log_probs).sum(2)
+            sums = sums + torch.stack([log_prob, entropy, penalties.gather(1, action)]) * running
+            steps = steps + running
+            running = running & (action > 0)
+            # A region can be selected only once, but "stop" stays available.
+            available = available.scatter(2, action[..., None], action[..., None] == 0)
+            logits = logits + self.interactions.take_along_dim(action[..., None], dim=1)
+        mean_log_prob, mean_entropy, mean_penalty = sums / steps
+        return steps - 1, mean_log_prob, mean_entropy, mean_penalty
 
 
 class Irlc(nn.Module):
+    """Returns the `Choices` from which episodes are run."""
+
     uses_labels = False
 
     def __init__(
@@ -76,13 +87,15 @@ class Irlc(nn.Module):
 
     def forward(self, batch: Batch) -> Choices:
         regions, question = batch.real_regions, self.question(batch)
-        scores = self.score(
-            self.from_region(regions.pack(batch.features)) * regions.spread(self.from_question(question))
-        )
-        logits = torch.cat([self.stop.expand(len(question), 1), regions.pad(scores[:, 0]).float()], dim=1)
-        batch.show(regions=(logits[:, 1:] - logits[:, :1]).sigmoid())  # each one's odds against "stop", before any pick
-        pairs = Packing(regions.spread(regions.mask))
-        asked = pairs.spread(regions.spread(self.summarise(question))).float()
-        rho = self.interact(torch.cat([asked, pairs.pack(regions.pack(pair_values(batch)))], dim=1))[:, 0].float()
+        joint = self.from_region(regions.pack(batch.features)) * regions.spread(self.from_question(question))
+        kappa = regions.pad(self.score(joint)[:, 0]).float()
+        logits = torch.cat([self.stop.expand(len(question), 1), kappa], dim=1)
+        # Figures show each region's probability when set against "stop" alone, before any selection.
+        batch.show(regions=(logits[:, 1:] - logits[:, :1]).sigmoid())
+
+        pairs = Packing(regions.spread(regions.mask))  # each real region with each real region of the same image
+        question_per_pair = pairs.spread(regions.spread(self.summarise(question))).float()
+        pair_features = pairs.pack(regions.pack(pair_values(batch)))
+        rho = self.interact(torch.cat([question_per_pair, pair_features], dim=1))[:, 0].float()
         interactions = functional.pad(regions.pad(pairs.pad(rho)), (1, 0, 1, 0))
         return Choices(logits, interactions, functional.pad(regions.mask, (1, 0), value=True))

@@ -1,4 +1,8 @@
-"""MCAN (Yu et al. 2019) and MCAoAN (Rahman et al. 2021). With LAT, eq. 8's linguistic term guides the pooling."""
+"""The modular co-attention network (MCAN; Yu et al. 2019), and its attention-on-attention form (MCAoAN; Rahman et al.
+2021).
+
+With `lat`, the linguistic term of eq. 8 is added to the attention logits that pool the regions.
+"""
 
 from typing import Literal
 
@@ -20,7 +24,10 @@ FUSIONS = {"attention": AttentionFusion, "mutan": MutanFusion}
 
 
 class Pooling(nn.Module):
-    """Real rows to (N, 2 * width), and the attention that pooled them. `prior` is added to its logits."""
+    """Attention pooling of packed regions or words. Returns (N, 2 * width) vectors, and the attention weights.
+
+    `prior` is added to the attention logits.
+    """
 
     def __init__(self, width: int, hidden: int, dropout: float) -> None:
         super().__init__()
@@ -33,7 +40,7 @@ class Pooling(nn.Module):
 
 
 class Mcan(nn.Module):
-    """Gives (N, answers) logits."""
+    """Returns (N, answers) logits."""
 
     def __init__(
         self,
@@ -74,12 +81,11 @@ class Mcan(nn.Module):
         for layer in self.decoder:
             image = layer(image, regions, question, words)
 
-        image, on_regions = self.pool_regions(
-            image, regions, self.linguistic(batch, regions) if self.linguistic else 0.0
-        )
-        question, on_words = self.pool_words(question, words)
-        batch.show(regions=on_regions, words=on_words)
+        linguistic_logits = self.linguistic(batch, regions) if self.linguistic else 0.0
+        image, region_weights = self.pool_regions(image, regions, linguistic_logits)
+        question, word_weights = self.pool_words(question, words)
+        batch.show(regions=region_weights, words=word_weights)
         if self.fusion:
-            on_image, on_question = self.fusion(image, question).softmax(1).split(1, dim=1)
-            image, question = on_image * image, on_question * question
+            image_weight, question_weight = self.fusion(image, question).softmax(1).split(1, dim=1)
+            image, question = image_weight * image, question_weight * question
         return self.classifier(image + question)

@@ -17,23 +17,26 @@ GLIMPSES = 2
 
 
 class Sketch(nn.Module):
-    """The spectrum of a count sketch. The product of two is that of the sketch of their inputs' outer product."""
+    """Returns the FFT of a count sketch, which adds each input, with a random sign, to a random one of `width` buckets.
+
+    Multiplying the outputs for x and y gives the FFT of a count sketch of the outer product of x and y. So that very
+    large outer product is never formed.
+    """
 
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
         self.width = width
-        self.places, self.signs = (
-            nn.Buffer(torch.randint(width, (inputs,))),
-            nn.Buffer(2 * torch.randint(2, (inputs,)) - 1),
-        )
+        self.places = nn.Buffer(torch.randint(width, (inputs,)))  # each input's bucket
+        self.signs = nn.Buffer(2 * torch.randint(2, (inputs,)) - 1)
 
     def forward(self, rows: Tensor) -> Tensor:
         rows = rows.to(torch.promote_types(rows.dtype, torch.float32))
-        return torch.fft.rfft(rows.new_zeros(len(rows), self.width).index_add(1, self.places, rows * self.signs))
+        sketch = rows.new_zeros(len(rows), self.width).index_add(1, self.places, rows * self.signs)
+        return torch.fft.rfft(sketch)
 
 
 class Mcb(nn.Module):
-    """Gives (N, answers) logits."""
+    """Returns (N, answers) logits."""
 
     uses_labels = False
 
@@ -52,8 +55,12 @@ class Mcb(nn.Module):
         super().__init__()
         self.words, self.sketch_width = TunedWords(vocabulary, word_width), sketch_width
         self.first, self.second = (LSTM(n, question_width, batch_first=True) for n in (word_width, question_width))
-        inputs = feature_width, 2 * question_width, GLIMPSES * feature_width, 2 * question_width
-        self.region, self.asking, self.image, self.answering = (Sketch(n, sketch_width) for n in inputs)
+        # One pair of sketches fuses each region with the question, for attention.
+        self.region = Sketch(feature_width, sketch_width)
+        self.asking = Sketch(2 * question_width, sketch_width)
+        # The other pair fuses the attended image with the question, for the classifier.
+        self.image = Sketch(GLIMPSES * feature_width, sketch_width)
+        self.answering = Sketch(2 * question_width, sketch_width)
         self.dropout = Dropout(dropout)
         self.score = nn.Sequential(
             nn.Linear(sketch_width, attention_width), nn.ReLU(), nn.Linear(attention_width, GLIMPSES, bias=False)
@@ -61,14 +68,16 @@ class Mcb(nn.Module):
         self.classifier = nn.Linear(sketch_width, answers)
 
     def pool(self, left: Tensor, right: Tensor) -> Tensor:
+        """Compact bilinear pooling of the outputs of two `Sketch` layers."""
         return self.dropout(root_and_normalise(torch.fft.irfft(left * right, self.sketch_width)))
 
     def forward(self, batch: Batch) -> Tensor:
         regions, features = batch.real_regions, functional.normalize(batch.features, dim=2)
-        lower = self.first(self.words(batch))[0]
-        question = last_real(torch.cat([lower, self.second(self.dropout(lower))[0]], dim=2), batch.word_mask)
+        first_states = self.first(self.words(batch))[0]
+        second_states = self.second(self.dropout(first_states))[0]
+        question = last_real(torch.cat([first_states, second_states], dim=2), batch.word_mask)
         logits = features.new_zeros(0, GLIMPSES)
-        if len(regions.places):  # an FFT of no rows is an error
+        if len(regions.places):  # the FFT raises an error if the whole batch has no regions
             logits = self.score(self.pool(self.region(regions.pack(features)), regions.spread(self.asking(question))))
         image = glimpse(regions.pad(logits), features, batch)
         return self.classifier(self.pool(self.image(image), self.answering(question)))

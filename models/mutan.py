@@ -15,7 +15,7 @@ GLIMPSES = 2
 
 
 class Mutan(nn.Module):
-    """Gives (N, answers) logits."""
+    """Returns (N, answers) logits."""
 
     uses_labels = False
 
@@ -35,9 +35,8 @@ class Mutan(nn.Module):
         self.question = QuestionGRU(vocabulary, word_width, question_width, dropout / 2)
         self.region_side = TuckerSide(feature_width, side_width, width, dropout)
         self.image_side = TuckerSide(GLIMPSES * feature_width, GLIMPSES * side_width, width, dropout)
-        self.asking_side, self.answering_side = (
-            TuckerSide(question_width, side_width, width, dropout) for _ in range(2)
-        )
+        self.asking_side = TuckerSide(question_width, side_width, width, dropout)  # fused with each region
+        self.answering_side = TuckerSide(question_width, side_width, width, dropout)  # fused with the attended image
         self.score = nn.Sequential(Dropout(dropout), nn.Linear(width, GLIMPSES, bias=False))
         self.classifier = nn.Sequential(Dropout(dropout), nn.Linear(width, answers))
 

@@ -1,4 +1,4 @@
-"""Working on a batch's real rows alone."""
+"""Removing a batch's padding, so that layers spend no time on it and it stays out of batch norm's statistics."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,49 +9,63 @@ from torch import Tensor
 
 @dataclass(frozen=True)
 class Totals:
-    """A batch's numbers of real rows. Where one is not known, the host must wait for a GPU to count them."""
+    """The numbers of real entries in a whole batch.
+
+    None means unknown. The number is then counted from the mask, which makes the CPU wait for the GPU.
+    """
 
     regions: int | None = None
     words: int | None = None
-    pairs: int | None = None  # of a region and a word of its question
-    spare: bool = False  # whether they are only upper bounds, which a CUDA graph's fixed shapes need
+    pairs: int | None = None  # (region, word) pairs within the same example
+    spare: bool = False  # True if the numbers are only upper bounds, as a CUDA graph needs the same shapes every step
 
 
 def masked_softmax(logits: Tensor, mask: Tensor) -> Tensor:
-    """Over the last axis, among the entries where `mask` is true. All zero where it never is."""
+    """Softmax over the last axis, ignoring entries where `mask` is False. A fully masked row gives zeros, not NaN."""
     return logits.masked_fill(~mask, torch.finfo(logits.dtype).min).softmax(-1) * mask
 
 
 class Packing:
-    """Moves between padded (N, L, ...) tensors and their real rows, so that no layer works on padding.
+    """Converts between a padded tensor, (N, length, ...), and a packed one, (total, ...), with only its real rows.
 
-    With `spare`, rows of padding make up the `total`, and `pad` discards them.
+    For example, to run a layer on the real regions only:
+
+        regions = batch.real_regions
+        hidden = regions.pad(layer(regions.pack(batch.features)))
+
+    Args:
+        mask: (N, length), True for real rows.
+        total: The number of real rows. If it is None, they are counted from the mask.
+        spare: True if `total` is only an upper bound. `pack` then fills up to `total` with rows of padding, and `pad`
+            sets those to zero.
     """
 
     def __init__(self, mask: Tensor, total: int | None = None, spare: bool = False) -> None:
         self.mask, self.spare = mask, spare
         self.total = int(mask.sum()) if total is None else total
-        self.whole = self.total >= mask.numel()
-        self.full = self.whole and not spare  # there is no padding
+        self.whole = self.total >= mask.numel()  # `pack` keeps every row, so it only has to reshape
+        self.full = self.whole and not spare  # the batch is known to have no padding
 
     @cached_property
     def places(self) -> Tensor:
+        """(total,): the index of each packed row in the flattened padded tensor."""
         if self.whole:
             return torch.arange(self.mask.numel(), device=self.mask.device)
-        # Unlike `nonzero`, a sort gives a shape that the host knows in advance.
+        # `nonzero` would make the CPU wait for the GPU to learn the result's shape. A sort does not.
         return self.mask.flatten().byte().argsort(descending=True, stable=True)[: self.total]
 
     @cached_property
     def owners(self) -> Tensor:
-        """Each row's example."""
+        """(total,): the index of the example that each packed row belongs to."""
         return self.places // self.mask.shape[1]
 
     def pack(self, padded: Tensor) -> Tensor:
+        """(N, length, ...) to (total, ...)."""
         rows = padded.flatten(0, 1)
         return rows if self.whole else rows.index_select(0, self.places)
 
     def pad(self, rows: Tensor) -> Tensor:
-        """The inverse of `pack`, with zeros for padding."""
+        """(total, ...) to (N, length, ...), with zeros for padding. The inverse of `pack`."""
         if not self.whole:
             rows = rows.new_zeros(self.mask.numel(), *rows.shape[1:]).index_copy_(0, self.places, rows)
         if self.spare:
@@ -59,10 +73,10 @@ class Packing:
         return rows.unflatten(0, self.mask.shape)
 
     def spread(self, per_example: Tensor) -> Tensor:
-        """Repeats each example's entry for each of its real rows."""
-        # Not plain indexing, whose gradient is summed in no fixed order.
+        """(N, ...) to (total, ...): repeats each example's value once for each of its packed rows."""
+        # Plain indexing would do the same, but its backward pass is not deterministic.
         return per_example.index_select(0, self.owners)
 
     def softmax(self, logits: Tensor) -> Tensor:
-        """(N, L) weights from one logit per real row."""
+        """Turns (total,) logits into (N, length) attention weights, with a softmax within each example."""
         return masked_softmax(self.pad(logits), self.mask)

@@ -12,7 +12,7 @@ __all__ = ["Rcn"]
 
 
 class Rcn(nn.Module):
-    """Gives (N, answers) logits."""
+    """Returns (N, answers) logits."""
 
     uses_labels = False
 
@@ -29,7 +29,7 @@ class Rcn(nn.Module):
     ) -> None:
         super().__init__()
         self.question = QuestionGRU(vocabulary, word_width, width, dropout)
-        # The first layer, in parts, so that only the pair's own values are multiplied once per pair.
+        # The first layer reads [v_i, v_j, q, pair features]. Split in four, only its last part has to run per pair.
         self.from_first, self.from_second = (nn.Linear(feature_width, width, bias=False) for _ in range(2))
         self.from_question, self.from_pair = nn.Linear(width, width), nn.Linear(PAIR_VALUES, width, bias=False)
         self.relate = nn.Sequential(nn.ReLU(), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU())
@@ -37,11 +37,12 @@ class Rcn(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         regions = batch.real_regions
-        pairs, rows = Packing(regions.spread(regions.mask)), regions.pack(batch.features)
+        pairs = Packing(regions.spread(regions.mask))  # each real region with each real region of the same image
+        rows = regions.pack(batch.features)
         first = self.from_first(rows) + regions.spread(self.from_question(self.question(batch)))
         second = pairs.pack(regions.spread(regions.pad(self.from_second(rows))))
-        related = self.relate(
-            pairs.spread(first) + second + self.from_pair(pairs.pack(regions.pack(pair_values(batch))))
-        )
-        sums = batch.features.new_zeros(len(regions.mask), related.shape[1])
-        return self.classifier(sums.index_add(0, pairs.spread(regions.owners), related.to(sums.dtype)))
+        pair_features = pairs.pack(regions.pack(pair_values(batch)))
+        relations = self.relate(pairs.spread(first) + second + self.from_pair(pair_features))
+        example_of_pair = pairs.spread(regions.owners)
+        sums = batch.features.new_zeros(len(regions.mask), relations.shape[1])
+        return self.classifier(sums.index_add(0, example_of_pair, relations.to(sums.dtype)))

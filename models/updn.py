@@ -1,4 +1,7 @@
-"""Bottom-up and top-down attention for VQA (Anderson et al. 2018), and with LAT (section 4.2.1)."""
+"""Bottom-up and top-down attention for VQA (UpDn; Anderson et al. 2018).
+
+With `lat`, the linguistic term of eq. 8 is added to the attention logits (section 4.2.1).
+"""
 
 from typing import Literal
 
@@ -26,7 +29,7 @@ __all__ = ["UpDn"]
 
 
 class ProductScore(nn.Module):
-    """The public implementation's attention logit, from the product of two ReLU layers."""
+    """One attention logit per real region, as in the public code: from the product of projections of V and of q."""
 
     def __init__(self, feature_width: int, width: int) -> None:
         super().__init__()
@@ -39,7 +42,7 @@ class ProductScore(nn.Module):
 
 
 class UpDn(nn.Module):
-    """Gives (N, answers) logits."""
+    """Returns (N, answers) logits."""
 
     def __init__(
         self,
@@ -68,27 +71,30 @@ class UpDn(nn.Module):
             if self.gated
             else normed_classifier(width, answers, dropout)
         )
-        # Last, so that one seed starts both of a pair with the same shared weights.
+        # Created last, so that a seed gives the other layers the same initial weights with and without `lat`.
         self.linguistic = LinguisticScore(word_width) if lat else None
 
     def read(self, batch: Batch) -> Tensor:
-        """The GRU's last state on the question, left-padded to `max_words`.
+        """Encodes the question: the GRU's last state, with the question left-padded to `max_words` as published.
 
-        Padding is zero, so the state that it leads to is the same for all questions of one length.
+        The padding is all zeros, so the GRU's state after k padding steps is the same for every question. Those
+        states are computed once, and each question starts from the one that matches its amount of padding.
         """
         words, lengths = self.words(batch), batch.word_mask.sum(1)
-        after_padding = self.gru(words.new_zeros(1, self.max_words, words.shape[2]))[0][0]
-        first = functional.pad(after_padding, (0, 0, 1, 0)).index_select(0, self.max_words - lengths)
-        return last_real(self.gru(words, first[None])[0], batch.word_mask)
+        padding_states = self.gru(words.new_zeros(1, self.max_words, words.shape[2]))[0][0]
+        padding_states = functional.pad(padding_states, (0, 0, 1, 0))  # row k is now the state after k steps
+        initial_states = padding_states.index_select(0, self.max_words - lengths)
+        return last_real(self.gru(words, initial_states[None])[0], batch.word_mask)
 
     def forward(self, batch: Batch) -> Tensor:
         batch = batch.first_words(self.max_words)
         regions, question = batch.real_regions, self.read(batch)
-        # Raw features saturate a tanh, so the original model scales each to unit length.
+        # Raw features saturate a tanh, so the original model L2-normalises them.
         features = lowered(functional.normalize(batch.features, dim=2) if self.gated else batch.features)
         logits = self.visual(regions.pack(features), question, regions)
         if self.linguistic:
             logits = logits + self.linguistic(batch, regions)  # eq. 8
-        batch.show(regions=(weights := regions.softmax(logits)))
+        weights = regions.softmax(logits)
+        batch.show(regions=weights)
         image = weighted_sum(weights, features)
         return self.classifier(self.from_image(image) * self.from_question(question))

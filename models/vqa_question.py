@@ -10,7 +10,7 @@ __all__ = ["VqaQuestion"]
 
 
 class VqaQuestion(nn.Module):
-    """A Bi-LSTM, then the classifier of UpDn and BAN. Gives (N, answers) logits."""
+    """A Bi-LSTM, then the classifier of UpDn and BAN. Returns (N, answers) logits."""
 
     uses_labels = False
 

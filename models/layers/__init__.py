@@ -1,4 +1,4 @@
-"""The parts that the models share. The everyday ones can be imported from here."""
+"""Layers that several models share. The most common ones can be imported directly from this package."""
 
 from .common import (
     BiLSTM,

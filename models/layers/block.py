@@ -1,4 +1,7 @@
-"""Block-term bilinear fusion (Ben-younes et al. 2019). K is its rank, and M its inner width."""
+"""Block-term bilinear fusion (BLOCK; Ben-younes et al. 2019).
+
+Both inputs are projected to `width` and split into chunks. Matching chunks are fused by a bilinear map of low rank.
+"""
 
 import torch
 from torch import Tensor, nn
@@ -9,7 +12,7 @@ EPSILON = 1e-10  # the square root's gradient is unbounded at zero
 
 
 class Factor(nn.Module):
-    """One input's side of the fusion: (rows, inputs) to (chunks, rows, K, M / chunks)."""
+    """The linear layers for one of the two inputs. Maps (rows, inputs) to (chunks, rows, rank, width / chunks)."""
 
     def __init__(self, inputs: int, width: int, chunks: int, rank: int, dropout: float) -> None:
         super().__init__()
@@ -21,7 +24,7 @@ class Factor(nn.Module):
         self.bias = nn.Parameter(torch.empty(chunks, 1, rank * size).uniform_(-(size**-0.5), size**-0.5))
 
     def expand(self, projected: Tensor) -> Tensor:
-        """What follows `project`."""
+        """The second half of `forward`: splits the projection into chunks, and applies each chunk's linear layer."""
         chunks, size, _ = self.weight.shape
         parts = self.dropout(projected).unflatten(1, (chunks, size)).transpose(0, 1)
         return torch.baddbmm(self.bias, parts, self.weight).unflatten(2, (-1, size))
@@ -31,6 +34,8 @@ class Factor(nn.Module):
 
 
 class Block(nn.Module):
+    """Fuses (rows, left) and (rows, right) into (rows, outputs)."""
+
     def __init__(
         self, left: int, right: int, outputs: int, width: int, chunks: int, rank: int, dropout: float = 0.0
     ) -> None:
@@ -39,15 +44,19 @@ class Block(nn.Module):
         self.output = nn.Linear(width, outputs)
 
     def fuse(self, left: Tensor, right: Tensor) -> Tensor:
-        """Row by row, from the two factors' values."""
-        return self.output(root_and_normalise((left * right).sum(2)).transpose(0, 1).flatten(1))
+        """The second half of `forward`. It takes the outputs of the two `Factor` layers."""
+        chunks = root_and_normalise((left * right).sum(2))
+        return self.output(chunks.transpose(0, 1).flatten(1))
 
     def forward(self, left: Tensor, right: Tensor) -> Tensor:
         return self.fuse(self.left(left), self.right(right))
 
 
 def root_and_normalise(chunks: Tensor) -> Tensor:
-    """The signed square root, scaled to unit length over the last axis. The roots' squares are just the magnitudes."""
-    chunks = chunks.to(torch.promote_types(chunks.dtype, torch.bfloat16))  # float16 can't hold the epsilon
-    sizes = chunks.abs() + EPSILON
-    return chunks * (sizes * sizes.sum(-1, keepdim=True)).rsqrt()
+    """The signed square root, followed by L2 normalisation over the last axis.
+
+    sign(x) * sqrt(|x|) is x / sqrt(|x|), and its squared norm is the sum of |x|. So one `rsqrt` does both steps.
+    """
+    chunks = chunks.to(torch.promote_types(chunks.dtype, torch.bfloat16))  # EPSILON would underflow in float16
+    magnitudes = chunks.abs() + EPSILON
+    return chunks * (magnitudes * magnitudes.sum(-1, keepdim=True)).rsqrt()

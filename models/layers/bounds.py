@@ -1,4 +1,4 @@
-"""The ranges of models' settings. params.yaml is checked against these annotations."""
+"""Type annotations for a model's constructor arguments. Values in params.yaml outside these ranges are rejected."""
 
 from typing import Annotated
 

@@ -1,6 +1,6 @@
-"""The layers of MCAN, and of MCAoAN, which puts attention on attention in place of each output projection.
+"""The Transformer layers of MCAN and MCAoAN. MCAoAN replaces each output projection by attention on attention (AoA).
 
-They take and give real rows only: (rows, width).
+Inputs and outputs are packed tensors without padding, of shape (rows, width). See `Packing`.
 """
 
 import torch
@@ -14,17 +14,18 @@ NORM_EPSILON = 1e-6
 
 
 class AttentionOnAttention(nn.Linear):
-    """The information vector times its gate, each a linear function of the query and of what attention found."""
+    """AoA: an information vector times a sigmoid gate. Both are linear in the query and the attention's result."""
 
     def __init__(self, width: int) -> None:
         super().__init__(2 * width, 2 * width)
 
-    def forward(self, query: Tensor, found: Tensor) -> Tensor:  # type: ignore[override]
-        return functional.glu(super().forward(torch.cat([query.to(found.dtype), found], dim=1)))
+    def forward(self, query: Tensor, attended: Tensor) -> Tensor:  # type: ignore[override]
+        return functional.glu(super().forward(torch.cat([query.to(attended.dtype), attended], dim=1)))
 
 
 class Attention(nn.Module):
-    """Multi-head attention from `rows` to `guide`, then add and norm."""
+    """Multi-head attention, a residual connection and LayerNorm. Queries come from `rows`, keys and values from
+    `guide`."""
 
     def __init__(self, width: int, heads: int, dropout: float, aoa: bool) -> None:
         super().__init__()
@@ -37,21 +38,24 @@ class Attention(nn.Module):
 
     def forward(self, rows: Tensor, packing: Packing, guide: Tensor, guide_packing: Packing) -> Tensor:
         queries = packing.pad(self.query(rows)).unflatten(2, (self.heads, -1)).transpose(1, 2)
-        keys, values = guide_packing.pad(self.key_value(guide)).unflatten(2, (2, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        # An image with no region has no real query either. Unmasking its padding keeps every kernel from making NaN.
-        real = guide_packing.mask
-        mask = None if guide_packing.full else (real | ~real[:, :1])[:, None, None]
-        found = packing.pack(self.attend(queries, keys, values, mask).transpose(1, 2).flatten(2))
-        return self.norm(rows + self.dropout(self.output(rows, found) if self.aoa else self.output(found)))
+        keys_and_values = guide_packing.pad(self.key_value(guide)).unflatten(2, (2, self.heads, -1))
+        keys, values = keys_and_values.permute(2, 0, 3, 1, 4)  # each (N, heads, length, width / heads)
+        # With no regions, every key would be masked, and some kernels then give NaN. So such an image's padding is
+        # unmasked. It has no real queries either, so the result is never used.
+        is_empty = ~guide_packing.mask[:, :1]
+        mask = None if guide_packing.full else (guide_packing.mask | is_empty)[:, None, None]
+        attended = packing.pack(self.attend(queries, keys, values, mask).transpose(1, 2).flatten(2))
+        output = self.output(rows, attended) if self.aoa else self.output(attended)
+        return self.norm(rows + self.dropout(output))
 
     def attend(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
-        rate = self.dropout.p * self.training
-        if not rate or queries.device.type != "cpu":
-            return functional.scaled_dot_product_attention(queries, keys, values, mask, rate)
-        # A CPU's fused kernel takes no dropout, and torch's other one works in float32 with its slow dropout.
+        dropout_rate = self.dropout.p if self.training else 0.0
+        if not dropout_rate or queries.device.type != "cpu":
+            return functional.scaled_dot_product_attention(queries, keys, values, mask, dropout_rate)
+        # PyTorch's fused CPU kernel has no dropout. Its fallback uses float32 and nn.Dropout, and is slower than this.
         logits = (queries * queries.shape[3] ** -0.5) @ keys.contiguous().mT
         if mask is not None:
-            logits = logits + mask.to(logits.dtype).log()
+            logits = logits + mask.to(logits.dtype).log()  # adds -inf where the mask is False
         return self.dropout(logits.softmax(3)) @ values
 
 
@@ -72,7 +76,7 @@ class FeedForward(nn.Module):
 
 
 class EncoderLayer(nn.Module):
-    """Self-attention among words: SA, or SAoA."""
+    """Self-attention over the words. MCAN calls this unit SA, and MCAoAN calls it SAoA."""
 
     def __init__(self, width: int, heads: int, dropout: float, aoa: bool) -> None:
         super().__init__()
@@ -84,7 +88,7 @@ class EncoderLayer(nn.Module):
 
 
 class DecoderLayer(nn.Module):
-    """Self-attention among regions, then attention guided by the words: SGA, or SAoA and GAoA."""
+    """Self-attention over the regions, then attention to the words. SGA in MCAN; SAoA and GAoA in MCAoAN."""
 
     def __init__(self, width: int, heads: int, dropout: float, aoa: bool) -> None:
         super().__init__()
@@ -92,4 +96,6 @@ class DecoderLayer(nn.Module):
         self.feed_forward = FeedForward(width, dropout)
 
     def forward(self, rows: Tensor, regions: Packing, question: Tensor, words: Packing) -> Tensor:
-        return self.feed_forward(self.guided(self.among(rows, regions, rows, regions), regions, question, words))
+        rows = self.among(rows, regions, rows, regions)
+        rows = self.guided(rows, regions, question, words)
+        return self.feed_forward(rows)

@@ -1,4 +1,4 @@
-"""Parts that several models share."""
+"""Small layers and functions that several models share. In shapes, `length` is a number of regions or of words."""
 
 from typing import Literal
 
@@ -15,40 +15,46 @@ from .recurrent import LSTM
 
 
 def lowered(values: Tensor) -> Tensor:
-    """In autocast's type, for values that several layers read. Each would otherwise convert them again."""
+    """Casts to autocast's dtype, if autocast is on. Otherwise every layer that reads `values` would cast it again."""
     device = values.device.type
-    on = torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
-    return values.to(torch.get_autocast_dtype(device)) if on else values
+    autocast_enabled = torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
+    return values.to(torch.get_autocast_dtype(device)) if autocast_enabled else values
 
 
 def weighted_sum(weights: Tensor, padded: Tensor) -> Tensor:
-    """(N, L) and (N, L, W) to (N, W)."""
+    """Sums (N, length, width) vectors with (N, length) weights. Returns (N, width)."""
     return (weights[:, None] @ padded).squeeze(1)
 
 
 def glimpse(logits: Tensor, padded: Tensor, batch: Batch, at: Literal["regions", "words"] = "regions") -> Tensor:
-    """(N, L, G) logits and (N, L, W) to (N, G * W): G weighted sums, side by side."""
-    weights = masked_softmax(logits.mT, (batch.region_mask if at == "regions" else batch.word_mask)[:, None])
+    """Attention pooling with G attention maps, called glimpses. The weights are also passed to `batch.show`.
+
+    Takes (N, length, G) logits and (N, length, width) vectors. Returns the G weighted sums as (N, G * width).
+    """
+    mask = batch.region_mask if at == "regions" else batch.word_mask
+    weights = masked_softmax(logits.mT, mask[:, None])
     batch.show(**{str(at): weights.mean(1)})
     return (weights @ padded).flatten(1)
 
 
 def real_mean(padded: Tensor, mask: Tensor) -> Tensor:
-    """(N, L, W) to (N, W). Zero where no row is real."""
-    return ((mask / mask.sum(1, keepdim=True).clamp(min=1))[..., None] * padded).sum(1)
+    """The mean of (N, length, width) vectors, ignoring padding. Returns (N, width), which is zero if all is padding."""
+    weights = mask / mask.sum(1, keepdim=True).clamp(min=1)
+    return (weights[..., None] * padded).sum(1)
 
 
 def last_real(padded: Tensor, mask: Tensor) -> Tensor:
+    """Each sequence's last vector before the padding: (N, length, width) to (N, width)."""
     return padded.take_along_dim(mask.sum(1)[:, None, None] - 1, dim=1).squeeze(1)
 
 
 def packed_words(padded: Tensor, mask: Tensor) -> PackedSequence:
-    """For a recurrent layer. A sequence with no real row gets one of padding."""
+    """Packs sequences for a GRU or LSTM. PyTorch rejects empty sequences, so those keep one step of padding."""
     return pack_padded_sequence(padded, mask.sum(1).clamp(min=1).cpu(), batch_first=True, enforce_sorted=False)
 
 
 def normed_linear(inputs: int, outputs: int, bias: bool = True) -> nn.Module:
-    """Weight-normalised, with one gain for the whole matrix, as in the public UpDn and BAN."""
+    """A linear layer with weight norm. It has one gain for the whole matrix, as in the public UpDn and BAN code."""
     return weight_norm(nn.Linear(inputs, outputs, bias), dim=None)  # type: ignore[arg-type]
 
 
@@ -61,7 +67,7 @@ def normed_classifier(width: int, answers: int, dropout: float) -> nn.Sequential
 
 
 def gated_tanh(both: Tensor) -> Tensor:
-    """Eq. 7 of the LAT paper, from Wx + b and W'x + b' side by side."""
+    """Eq. 7: tanh(Wx + b) * sigmoid(W'x + b'). The input is Wx + b and W'x + b', concatenated."""
     value, gate = both.chunk(2, dim=-1)
     return value.tanh() * gate.sigmoid()
 
@@ -75,19 +81,23 @@ class GatedTanh(nn.Linear):
 
 
 class TunedWords(nn.Module):
-    """A trainable word table that starts as Q. It learns only the change, so an unseen word keeps its own vector."""
+    """Fine-tuned word vectors: Q plus a learned offset for each word of the vocabulary, initially zero.
+
+    A word that was not seen in training has no offset, so it keeps its pretrained vector.
+    """
 
     def __init__(self, vocabulary: int, word_width: int) -> None:
         super().__init__()
-        self.changes = nn.Embedding.from_pretrained(torch.zeros(1 + vocabulary, word_width), False, padding_idx=0)
+        offsets = torch.zeros(1 + vocabulary, word_width)  # row 0 is for unseen words, and stays zero
+        self.changes = nn.Embedding.from_pretrained(offsets, freeze=False, padding_idx=0)
 
     def forward(self, batch: Batch) -> Tensor:
-        """(N, T, D), zero on padding."""
+        """Returns (N, T, D) vectors, with zeros for padding."""
         return (batch.words + self.changes(batch.word_ids + 1)) * batch.word_mask[..., None]
 
 
 class RowNorm(nn.BatchNorm1d):
-    """Batch norm that uses its running statistics when a training batch has too few rows to have any."""
+    """Batch norm that falls back on its running statistics if a training batch has fewer than two rows."""
 
     def forward(self, rows: Tensor) -> Tensor:
         if len(rows) > 1:
@@ -96,12 +106,12 @@ class RowNorm(nn.BatchNorm1d):
 
 
 def hidden_layer(inputs: int, outputs: int) -> nn.Sequential:
-    """Linear, batch norm and ReLU. Give it real rows only, or padding enters the statistics."""
+    """Linear, batch norm and ReLU. Pass it packed rows, or padding would distort the batch statistics."""
     return nn.Sequential(nn.Linear(inputs, outputs, bias=False), RowNorm(outputs), nn.ReLU())
 
 
 class BiLSTM(nn.Module):
-    """(N, T, D) words to (N, width): each direction's state after its last real word."""
+    """Encodes (N, T, D) words as (N, width): the final states of both directions, ignoring padding."""
 
     def __init__(self, word_width: int, width: int) -> None:
         super().__init__()

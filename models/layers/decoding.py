@@ -1,4 +1,7 @@
-"""Writing captions with any decoder, word by word. S is the number of captions per image, and K of tokens."""
+"""Teacher forcing, sampling and beam search for any captioning model.
+
+In shapes, S is the number of captions per image, T the caption length, and K the size of the output vocabulary.
+"""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -7,95 +10,110 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-END, UNKNOWN = 0, 1  # END also starts a caption, and pads it
+END, UNKNOWN = 0, 1  # token ids. END is also used as the start token and as padding
 
 State = Sequence[Tensor]  # each (N, S, ...)
 
 
 class Decoder(Protocol):
-    """A captioner that has seen a batch of images."""
+    """What a captioning model returns for a batch: the encoded images, with methods to generate one word at a time."""
 
-    def start(self, captions: int) -> State: ...
+    def start(self, captions: int) -> State:
+        """The initial state for that many captions per image."""
 
     def keep(self, images: Tensor) -> "Decoder":
-        """For those images alone."""
+        """A decoder for only the images at these indices. Beam search uses it to drop those that are finished."""
 
     def embed(self, tokens: Tensor) -> Tensor:
-        """Each token's input, which depends on that token alone."""
+        """Turns token ids into inputs for `step`. Each is embedded on its own, so this can run on a whole caption."""
 
-    def step(self, embedded: Tensor, state: State) -> tuple[Tensor, State]: ...
+    def step(self, embedded: Tensor, state: State) -> tuple[Tensor, State]:
+        """Reads one embedded token per caption. Returns the (N, S, width) output, and the new state."""
 
-    def logits(self, hidden: Tensor) -> Tensor: ...
+    def logits(self, hidden: Tensor) -> Tensor:
+        """Turns outputs of `step` into (..., K) logits for the next token."""
 
 
 def written(tokens: Tensor) -> Tensor:
-    """True on each caption's words and on its first END."""
+    """A mask that is True for each caption's words and its first END, and False for the padding after that."""
     ends = tokens == END
     return ends.cumsum(-1) == ends
 
 
 def teacher_forced(decoder: Decoder, tokens: Tensor, resample: float = 0.0) -> Tensor:
-    """(N, S, T, width) states, each from the tokens before its place.
+    """Feeds in the (N, S, T) captions. Returns (N, S, T, width) outputs, of which output t predicts token t.
 
-    With scheduled sampling, each input is the model's own draw with probability `resample`.
+    `resample` is for scheduled sampling: the probability that an input is replaced by a sample from the model.
     """
     state = decoder.start(tokens.shape[1])
     hidden: list[Tensor] = []
-    given = functional.pad(tokens[..., :-1], (1, 0), value=END)
-    inputs = () if resample else decoder.embed(given).unbind(2)
-    for place, token in enumerate(given.unbind(2)):
+    previous_tokens = functional.pad(tokens[..., :-1], (1, 0), value=END)
+    embedded = () if resample else decoder.embed(previous_tokens).unbind(2)
+    for position, token in enumerate(previous_tokens.unbind(2)):
         if resample and hidden:
-            own = torch.rand(token.shape, device=token.device) < resample
-            # Not under `no_grad`: autocast would keep that cast of the weights, and they would never train.
-            token = token.masked_scatter(own, _draw(decoder.logits(hidden[-1][own]).detach().float().softmax(-1)))
-        output, state = decoder.step(decoder.embed(token) if resample else inputs[place], state)
+            use_sample = torch.rand(token.shape, device=token.device) < resample
+            # `detach`, not `no_grad`: autocast would cache the weights without gradients, and they would never train.
+            probs = decoder.logits(hidden[-1][use_sample]).detach().float().softmax(-1)
+            token = token.masked_scatter(use_sample, _sample_tokens(probs))
+        output, state = decoder.step(decoder.embed(token) if resample else embedded[position], state)
         hidden.append(output)
     return torch.stack(hidden, dim=2)
 
 
 def sample(decoder: Decoder, captions: int, length: int, temperature: float = 1.0) -> tuple[Tensor, Tensor]:
-    """(N, S, T) tokens drawn from the model, and each one's log probability, which is zero after the END."""
+    """Samples captions. Returns (N, S, T) tokens and their log probabilities, which are zero for padding."""
     state, token = _begin(decoder, captions)
     tokens: list[Tensor] = []
-    chances = []
+    token_log_probs = []
     ended = torch.zeros_like(token, dtype=torch.bool)
     while len(tokens) < length and not ended.all():
-        options, state = next_word(decoder, token, state, temperature)
-        token = _draw(options.detach().exp()).masked_fill(ended, END)
+        log_probs, state = next_word(decoder, token, state, temperature)
+        token = _sample_tokens(log_probs.detach().exp()).masked_fill(ended, END)
         tokens.append(token)
-        chances.append(options.gather(2, token[..., None]).squeeze(2).masked_fill(ended, 0))
+        token_log_probs.append(log_probs.gather(2, token[..., None]).squeeze(2).masked_fill(ended, 0))
         ended = token == END
-    return torch.stack(tokens, dim=2), torch.stack(chances, dim=2)
+    return torch.stack(tokens, dim=2), torch.stack(token_log_probs, dim=2)
 
 
 def beam_search(decoder: Decoder, width: int, length: int) -> tuple[Tensor, Tensor]:
-    """Each image's likeliest caption that a beam finds, (N, T), and its log probability. Width 1 is greedy."""
+    """Returns each image's best caption, (N, T), and its log probability, (N,). A `width` of 1 is greedy decoding."""
     state, token = _begin(decoder, 1)
-    tokens, totals = token.new_zeros(len(token), 1, 0), torch.zeros_like(token, dtype=torch.float32)
-    captions, chances = token.new_full((len(token), length), END), torch.zeros_like(totals[:, 0])
-    images, ended = torch.arange(len(token), device=token.device), torch.zeros_like(token, dtype=torch.bool)
+    best_captions = token.new_full((len(token), length), END)
+    best_scores = token.new_zeros(len(token), dtype=torch.float32)
+    # These have one row for each image that is still being decoded. A beam's score is its total log probability.
+    images = torch.arange(len(token), device=token.device)
+    tokens = token.new_zeros(len(token), 1, 0)
+    scores = torch.zeros_like(token, dtype=torch.float32)
+    ended = torch.zeros_like(token, dtype=torch.bool)
     while len(images) and tokens.shape[2] < length:
-        options, state = next_word(decoder, token, state)
-        # No beam gives more than `width` of the next ones.
-        options, words = options.topk(min(width, options.shape[2]))
-        # A finished caption keeps its place, and its total.
-        options.masked_fill_(ended[..., None], -torch.inf)[..., 0].masked_fill_(ended, 0)
-        candidates = (totals[..., None] + options).flatten(1)
-        totals, chosen = candidates.topk(min(width, candidates.shape[1]))
-        beams, token = chosen // options.shape[2], words.masked_fill(ended[..., None], END).flatten(1).gather(1, chosen)
-        tokens = torch.cat([tokens.take_along_dim(beams[..., None], dim=1), token[..., None]], dim=2)
-        captions[images, : tokens.shape[2]], chances[images] = tokens[:, 0], totals[:, 0]
-        # Totals only fall, so an image is done once a finished caption leads.
-        left = (token[:, 0] != END).nonzero().squeeze(1)
-        if len(left) < len(images):
-            decoder = decoder.keep(left)
-            images, tokens, totals, token, beams = (each[left] for each in (images, tokens, totals, token, beams))
-        state, ended = [each[left[:, None], beams] for each in state], token == END
-    return captions, chances
+        log_probs, state = next_word(decoder, token, state)
+        # Only a beam's `width` best words can be among the `width` best candidates overall.
+        log_probs, words = log_probs.topk(min(width, log_probs.shape[2]))
+        # A finished beam has a single continuation, END, which leaves its score unchanged.
+        log_probs.masked_fill_(ended[..., None], -torch.inf)
+        log_probs[..., 0].masked_fill_(ended, 0)
+        words = words.masked_fill(ended[..., None], END)
+
+        candidates = (scores[..., None] + log_probs).flatten(1)
+        scores, chosen = candidates.topk(min(width, candidates.shape[1]))
+        parents = chosen // log_probs.shape[2]
+        token = words.flatten(1).gather(1, chosen)
+        tokens = torch.cat([tokens.take_along_dim(parents[..., None], dim=1), token[..., None]], dim=2)
+        best_captions[images, : tokens.shape[2]] = tokens[:, 0]
+        best_scores[images] = scores[:, 0]
+
+        # Scores can only decrease, so an image is done as soon as its best beam has ended.
+        active = (token[:, 0] != END).nonzero().squeeze(1)
+        if len(active) < len(images):
+            decoder = decoder.keep(active)
+            images, tokens, scores, token, parents = (each[active] for each in (images, tokens, scores, token, parents))
+        state = [each[active[:, None], parents] for each in state]
+        ended = token == END
+    return best_captions, best_scores
 
 
 def next_word(decoder: Decoder, token: Tensor, state: State, temperature: float = 1.0) -> tuple[Tensor, State]:
-    """(N, S, K) log probabilities. UNKNOWN is never written."""
+    """Returns the next token's (N, S, K) log probabilities, and the new state. UNKNOWN gets probability zero."""
     hidden, state = decoder.step(decoder.embed(token), state)
     logits = decoder.logits(hidden).float() / temperature
     logits[..., UNKNOWN] = -torch.inf
@@ -107,8 +125,8 @@ def _begin(decoder: Decoder, captions: int) -> tuple[State, Tensor]:
     return state, torch.full(state[0].shape[:2], END, device=state[0].device)
 
 
-def _draw(chances: Tensor) -> Tensor:
-    """One random number per row, where `multinomial` takes one per token. A token with no chance is never drawn."""
-    edges = chances.cumsum(-1)
-    points = (1 - torch.rand_like(edges[..., :1])) * edges[..., -1:]
-    return torch.searchsorted(edges, points).squeeze(-1).clamp(max=chances.shape[-1] - 1)
+def _sample_tokens(probs: Tensor) -> Tensor:
+    """Inverse-CDF sampling. It needs one random number per row, whereas `torch.multinomial` draws one per token."""
+    cdf = probs.cumsum(-1)
+    points = (1 - torch.rand_like(cdf[..., :1])) * cdf[..., -1:]  # never 0, so a token of probability 0 is never drawn
+    return torch.searchsorted(cdf, points).squeeze(-1).clamp(max=probs.shape[-1] - 1)

@@ -1,4 +1,4 @@
-"""Dropout that is cheap on a CPU, where torch's takes a third of a training step."""
+"""A faster dropout for CPUs, where `nn.Dropout` is slow to draw its mask. benchmarks/shortcuts.py measures the gain."""
 
 import torch
 from torch import Tensor, nn
@@ -7,13 +7,17 @@ LEVELS = 2**16
 
 
 class Dropout(nn.Dropout):
-    """One 64-bit draw decides four values, so the rate is rounded to a 65,536th."""
+    """Splits each random 64-bit integer into four 16-bit ones, so it draws one random number per four values.
+
+    The rate is therefore rounded to a multiple of 1/65,536. On a GPU, this is plain `nn.Dropout`.
+    """
 
     def forward(self, values: Tensor) -> Tensor:
         if not (self.training and self.p and values.device.type == "cpu"):
             return super().forward(values)
-        dropped = min(round(self.p * LEVELS), LEVELS - 1)
-        draws = torch.empty((values.numel() + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
-        # Kept as integers, because torch's kernels for booleans are several times slower.
-        kept = draws.view(torch.int16)[: values.numel()].ge_(dropped - LEVELS // 2)
-        return values * kept.view(values.shape).to(values.dtype).mul_(LEVELS / (LEVELS - dropped))
+        dropped_levels = min(round(self.p * LEVELS), LEVELS - 1)
+        random_bits = torch.empty((values.numel() + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
+        # The in-place comparison leaves the mask as integers. PyTorch's boolean kernels are several times slower.
+        mask = random_bits.view(torch.int16)[: values.numel()].ge_(dropped_levels - LEVELS // 2)
+        scale = LEVELS / (LEVELS - dropped_levels)
+        return values * mask.view(values.shape).to(values.dtype).mul_(scale)

@@ -1,6 +1,6 @@
 """Linguistically-aware visual attention: the two terms of eq. 8 of the LAT paper.
 
-Each gives one logit per real region. The bias b_l is left out, because it cancels in the softmax.
+Each returns one attention logit per real region. The bias b_l is left out, because it cancels in the softmax.
 """
 
 from torch import Tensor, nn
@@ -11,7 +11,7 @@ from .common import GatedTanh, gated_tanh, lowered
 
 
 class VisualScore(nn.Module):
-    """W_v f_v([v_i, q]). The question's share is computed once per example."""
+    """W_v f_v([v_i, q]). The linear layer of f_v is split in two, so that q is projected only once per example."""
 
     def __init__(self, feature_width: int, question_width: int, width: int) -> None:
         super().__init__()
@@ -25,7 +25,7 @@ class VisualScore(nn.Module):
 
 
 class LinguisticScore(nn.Module):
-    """The sum over words of W_l f_l(l_i * q_j). It reads the pretrained Q, which stays in L's space."""
+    """The sum over words of W_l f_l(l_i * q_j). It uses Q without fine-tuning, so Q stays comparable with L."""
 
     def __init__(self, word_width: int) -> None:
         super().__init__()
@@ -33,9 +33,11 @@ class LinguisticScore(nn.Module):
         self.score = nn.Linear(word_width, 1, bias=False)
 
     def forward(self, batch: Batch, regions: Packing) -> Tensor:
+        # One row for each pair of a real region and a real word of the same example.
         pairs = Packing(regions.spread(batch.word_mask), batch.totals.pairs, batch.totals.spare)
         length = batch.words.shape[1]
-        places = pairs.spread(regions.owners) * length + pairs.places % length
-        words = lowered(batch.words).flatten(0, 1).index_select(0, places)
-        products = pairs.spread(lowered(regions.pack(batch.labels))) * words
-        return pairs.pad(self.score(self.compare(products)).squeeze(1)).float().sum(1)
+        example, position = pairs.spread(regions.owners), pairs.places % length
+        words = lowered(batch.words).flatten(0, 1).index_select(0, example * length + position)
+        labels = pairs.spread(lowered(regions.pack(batch.labels)))
+        pair_scores = self.score(self.compare(labels * words)).squeeze(1)
+        return pairs.pad(pair_scores).float().sum(1)

@@ -1,4 +1,4 @@
-"""MCAoAN's two fusions. Each gives (N, 2) logits: how much to take from the image, and from the question."""
+"""MCAoAN's two fusions. Each returns (N, 2) logits, whose softmax weights the image and question vectors."""
 
 import torch
 from torch import Tensor, nn
@@ -7,11 +7,11 @@ from .dropout import Dropout
 from .tucker import TuckerSide, fuse
 
 DROPOUT = 0.2
-MUTAN_INPUT, MUTAN_OUTPUT, MUTAN_DROPOUT = 310, 510, 0.5  # the paper gives none: these are MUTAN's own
+MUTAN_INPUT, MUTAN_OUTPUT, MUTAN_DROPOUT = 310, 510, 0.5  # the MCAoAN paper gives no sizes, so these are MUTAN's
 
 
 class AttentionFusion(nn.Module):
-    """As the paper lists it, with no activation: FC(1024), FC(512) and FC(2) at the published width."""
+    """Three linear layers, with 1024, 512 and 2 outputs at the published width. The paper lists no activations."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -28,7 +28,7 @@ class AttentionFusion(nn.Module):
 
 
 class MutanFusion(nn.Module):
-    """A Tucker fusion of low rank (Ben-younes et al. 2017), then FC(2)."""
+    """MUTAN's Tucker fusion (Ben-younes et al. 2017), then a linear layer with two outputs."""
 
     def __init__(self, width: int) -> None:
         super().__init__()

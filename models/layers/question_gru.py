@@ -9,7 +9,7 @@ from .recurrent import GRU
 
 
 class QuestionGRU(nn.Module):
-    """(N, width): a GRU's state after the last real word."""
+    """Fine-tuned word vectors, then a GRU. Returns (N, width), its state after the question's last word."""
 
     def __init__(self, vocabulary: int, word_width: int, width: int, dropout: float) -> None:
         super().__init__()

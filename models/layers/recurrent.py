@@ -1,6 +1,7 @@
-"""Recurrent layers that stay in full precision on a GPU.
+"""A GRU and an LSTM that stay in float32 on a GPU, even under autocast.
 
-Autocast runs cuDNN's in float16 whatever type it was asked for, and without loss scaling gradients would underflow.
+Autocast runs cuDNN's recurrent layers in float16, even when it is set to bfloat16. We train without loss scaling, so
+their gradients would underflow.
 """
 
 from typing import Any
@@ -22,5 +23,5 @@ class GRU(_FullPrecision, nn.GRU):
     pass
 
 
-class LSTM(_FullPrecision, nn.LSTM):  # type: ignore[misc]  # no model gives one a first state
+class LSTM(_FullPrecision, nn.LSTM):  # type: ignore[misc]  # no model passes an LSTM an initial state
     pass

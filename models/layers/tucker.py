@@ -8,7 +8,7 @@ RANK = 5
 
 
 class TuckerSide(nn.Sequential):
-    """One input's (..., RANK, outputs) factors. Two sides are fused by `fuse`."""
+    """The layers for one of the fusion's two inputs. Maps (..., inputs) to (..., RANK, outputs), ready for `fuse`."""
 
     def __init__(self, inputs: int, hidden: int, outputs: int, dropout: float) -> None:
         layers = nn.Linear(inputs, hidden), nn.Tanh(), nn.Linear(hidden, RANK * outputs)
@@ -16,4 +16,5 @@ class TuckerSide(nn.Sequential):
 
 
 def fuse(left: Tensor, right: Tensor) -> Tensor:
+    """Combines the outputs of two `TuckerSide` layers into (..., outputs)."""
     return (left * right).sum(-2)
