@@ -1,1 +1,1 @@
-"""The network architectures that we write ourselves, and what makes them fast."""
+"""The networks behind the detectors, and optimisations that speed up their inference."""

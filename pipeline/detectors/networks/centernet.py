@@ -1,6 +1,7 @@
 """The network of CenterNet: Keypoint Triplets for Object Detection (Duan et al. 2019).
 
-Attributes are named as the keys of the authors' checkpoints are.
+The attribute names match the keys of the authors' checkpoints. In them, tl, br and ct stand for the three kinds of
+keypoint: top-left corner, bottom-right corner and centre.
 """
 
 from collections import OrderedDict
@@ -12,25 +13,30 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 WIDTH, POOL_WIDTH, CLASSES = 256, 128, 80
-LEVELS = ((256, 2), (256, 2), (384, 2), (384, 2), (384, 2), (512, 4))  # width and blocks, outermost first
-VERTICAL, HORIZONTAL = 2, 3
+LEVELS = ((256, 2), (256, 2), (384, 2), (384, 2), (384, 2), (512, 4))  # (width, blocks), outermost first
+VERTICAL, HORIZONTAL = 2, 3  # axes of an (N, channels, rows, columns) tensor
 
 
 class Maps(NamedTuple):
-    """One kind of keypoint, at a quarter of the input's size."""
+    """The network's outputs for one kind of keypoint, at a quarter of the input's resolution."""
 
-    heat: Tensor  # (N, classes, rows, columns) logits
-    offset: Tensor  # (N, 2, rows, columns): x, y within the cell
-    tag: Tensor | None  # (N, 1, rows, columns), alike for two corners of one object
+    heat: Tensor  # (N, classes, rows, columns): the heatmap's logits
+    offset: Tensor  # (N, 2, rows, columns): the keypoint's x and y within its cell
+    tag: Tensor | None  # (N, 1, rows, columns): an embedding, similar for two corners of one object. Centres have none
 
 
 def running_max(x: Tensor, axis: int, from_end: bool) -> Tensor:
-    """Corner pooling: each cell's maximum with all cells after it, or before it. By doubling, as cummax is slow."""
-    x, reach = x.clone(), 1
-    while (rest := x.shape[axis] - reach) > 0:
-        early, late = x.narrow(axis, 0, rest), x.narrow(axis, reach, rest)
-        (early if from_end else late).copy_(torch.maximum(early, late))
-        reach *= 2
+    """Corner pooling: the cumulative maximum along `axis`, starting from its end if `from_end`.
+
+    `torch.cummax` is slow, so this takes log2(length) steps, and doubles the window at each.
+    """
+    x, window = x.clone(), 1
+    while window < x.shape[axis]:
+        length = x.shape[axis] - window
+        earlier, later = x.narrow(axis, 0, length), x.narrow(axis, window, length)
+        target = earlier if from_end else later
+        target.copy_(torch.maximum(earlier, later))
+        window *= 2
     return x
 
 
@@ -60,10 +66,13 @@ class Residual(nn.Module):
         self.skip = nn.Identity() if (inputs, stride) == (outputs, 1) else projection(inputs, outputs, stride)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.bn2(self.conv2(self.bn1(self.conv1(x)).relu_())).add_(self.skip(x)).relu_()
+        hidden = self.bn1(self.conv1(x)).relu_()
+        return self.bn2(self.conv2(hidden)).add_(self.skip(x)).relu_()
 
 
 class Hourglass(nn.Module):
+    """Halves the resolution, applies the next level, upsamples again, and adds a branch at the full resolution."""
+
     def __init__(self, levels: Sequence[tuple[int, int]] = LEVELS) -> None:
         super().__init__()
         (outer, blocks), (inner, inner_blocks), *deeper = levels
@@ -81,7 +90,7 @@ class Hourglass(nn.Module):
 
 
 class CentrePooling(nn.Module):
-    """Adds to each cell the strongest response in its column and in its row."""
+    """Centre pooling: gives each cell the sum of the maximum of its column and the maximum of its row."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -94,11 +103,13 @@ class CentrePooling(nn.Module):
         return self.p1_conv1(x).amax(VERTICAL, keepdim=True) + self.p2_conv1(x).amax(HORIZONTAL, keepdim=True)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.conv2((self.bn1(self.conv1(x)) + self.p_bn1(self.p_conv1(self.pool(x)))).relu_())
+        skip = self.bn1(self.conv1(x))
+        pooled = self.p_bn1(self.p_conv1(self.pool(x)))
+        return self.conv2((skip + pooled).relu_())
 
 
 class CornerPooling(CentrePooling):
-    """Cascade corner pooling: looks along each edge of the box, and from there into it."""
+    """Cascade corner pooling: finds the maximum along each edge of a box, and adds the maximum from there inwards."""
 
     def __init__(self, top_left: bool) -> None:
         super().__init__()
@@ -107,15 +118,22 @@ class CornerPooling(CentrePooling):
         self.P1_look_conv, self.P2_look_conv = conv(POOL_WIDTH, POOL_WIDTH), conv(POOL_WIDTH, POOL_WIDTH)
 
     def pool(self, x: Tensor) -> Tensor:
-        def cascade(look: nn.Module, own: nn.Module, merge: nn.Module, first: int, second: int) -> Tensor:
-            return running_max(merge(own(x) + running_max(look(x), first, self.top_left)), second, self.top_left)
+        def cascade(
+            inner_conv: nn.Module, edge_conv: nn.Module, merge: nn.Module, inward_axis: int, edge_axis: int
+        ) -> Tensor:
+            inside = running_max(inner_conv(x), inward_axis, from_end=self.top_left)
+            return running_max(merge(edge_conv(x) + inside), edge_axis, from_end=self.top_left)
 
-        down = cascade(self.look_conv1, self.p1_conv1, self.P1_look_conv, HORIZONTAL, VERTICAL)
-        return down + cascade(self.look_conv2, self.p2_conv1, self.P2_look_conv, VERTICAL, HORIZONTAL)
+        vertical_edge = cascade(self.look_conv1, self.p1_conv1, self.P1_look_conv, HORIZONTAL, VERTICAL)
+        horizontal_edge = cascade(self.look_conv2, self.p2_conv1, self.P2_look_conv, VERTICAL, HORIZONTAL)
+        return vertical_edge + horizontal_edge
 
 
 class CenterNetwork(nn.Module):
-    """Two stacks make CenterNet-104, and one CenterNet-52. Earlier stacks' heads serve training only."""
+    """CenterNet-104 has two stacked hourglasses, and CenterNet-52 has one.
+
+    Only the last stack's heads run. The others are used in training, and exist here so that checkpoints load.
+    """
 
     def __init__(self, stacks: int) -> None:
         super().__init__()
@@ -124,7 +142,7 @@ class CenterNetwork(nn.Module):
             return nn.ModuleList(make() for _ in range(count))
 
         self.pre = nn.Sequential(unit(3, 128, 7, stride=2), Residual(128, WIDTH, stride=2))
-        self.kps, self.cnvs = each(Hourglass), each(lambda: unit(WIDTH, WIDTH))
+        self.kps, self.cnvs = each(lambda: Hourglass(LEVELS)), each(lambda: unit(WIDTH, WIDTH))
         self.inters = each(lambda: Residual(WIDTH, WIDTH), stacks - 1)
         self.inters_, self.cnvs_ = (each(lambda: projection(WIDTH, WIDTH), stacks - 1) for _ in range(2))
         self.tl_cnvs, self.br_cnvs = each(lambda: CornerPooling(True)), each(lambda: CornerPooling(False))
@@ -134,11 +152,15 @@ class CenterNetwork(nn.Module):
         self.tl_tags, self.br_tags = (each(lambda: head(1)) for _ in range(2))
 
     def output_layers(self) -> list[nn.Module]:
-        heads = [part for name, part in self.named_children() if name.endswith(("_heats", "_regrs", "_tags"))]
-        return [[*head.children()][-1] for stacks in heads for head in stacks.children()]
+        """The last convolution of every head."""
+        layers = []
+        for name, heads in self.named_children():
+            if name.endswith(("_heats", "_regrs", "_tags")):
+                layers += [list(head.children())[-1] for head in heads.children()]
+        return layers
 
     def forward(self, pixels: Tensor) -> list[Maps]:
-        """The top-left, bottom-right and centre maps. Each side of `pixels` is one less than a multiple of 128."""
+        """Returns the top-left, bottom-right and centre maps. Height and width must be a multiple of 128, minus 1."""
         x = self.pre(pixels)
         for stack, (hourglass, finish) in enumerate(zip(self.kps, self.cnvs, strict=True)):
             features = finish(hourglass(x))
@@ -147,6 +169,8 @@ class CenterNetwork(nn.Module):
         maps = []
         for kind in ("tl", "br", "ct"):
             pooled = getattr(self, f"{kind}_cnvs")[-1](features)
-            heat, offset = (getattr(self, f"{kind}_{name}")[-1](pooled) for name in ("heats", "regrs"))
-            maps.append(Maps(heat, offset, None if kind == "ct" else getattr(self, f"{kind}_tags")[-1](pooled)))
+            heat = getattr(self, f"{kind}_heats")[-1](pooled)
+            offset = getattr(self, f"{kind}_regrs")[-1](pooled)
+            tag = None if kind == "ct" else getattr(self, f"{kind}_tags")[-1](pooled)
+            maps.append(Maps(heat, offset, tag))
         return maps

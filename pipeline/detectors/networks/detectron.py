@@ -1,4 +1,4 @@
-"""Building, loading and tuning a detectron2 network, from either of its two kinds of config."""
+"""Builds a detectron2 network from a YAML or Python config, loads its weights, and speeds up its inference."""
 
 import importlib.util
 import json
@@ -35,12 +35,14 @@ def require_detectron2() -> None:
 
 @dataclass(frozen=True)
 class InputFormat:
-    short: int
-    long: int
-    channels: str
+    """How a network expects its images."""
+
+    short: int  # the length that the short side is resized to
+    long: int  # the limit on the long side
+    channels: str  # "BGR" or "RGB"
 
     def resize(self, image: Image.Image, settings: ShortSideSettings) -> Tensor:
-        """(3, height, width) uint8, scaled as detectron2's ResizeShortestEdge does."""
+        """Resizes like detectron2's ResizeShortestEdge. Returns (3, height, width) uint8 pixels."""
         short, long = settings.sides(image.size, self.short, self.long)
         scale = min(short / min(image.size), long / max(image.size))
         width, height = (max(1, int(side * scale + 0.5)) for side in image.size)
@@ -49,11 +51,11 @@ class InputFormat:
 
 
 def read_config(path: Path) -> Any:
-    """A YAML config or a Python one. Either is trusted as code: the model zoo's own YAML calls `eval`."""
+    """Reads a YAML or Python config. Both can run arbitrary code: even the model zoo's YAML files call `eval`."""
     from detectron2.config import LazyConfig, get_cfg
     from detectron2.utils.file_io import PathManager
 
-    PathManager.set_logging(False)  # iopath's telemetry has nowhere to go, and says so with a traceback
+    PathManager.set_logging(False)  # or else iopath's telemetry, which has no receiver, prints a traceback
     try:
         if path.suffix == ".py":
             return LazyConfig.load(str(path))
@@ -65,6 +67,7 @@ def read_config(path: Path) -> Any:
 
 
 def describe_config(config: Any) -> str:
+    """The config as text, including what it inherits, for hashing."""
     if _is_yaml(config):
         return config.dump()
     from omegaconf import OmegaConf
@@ -79,11 +82,14 @@ def build(config: Any) -> tuple[Any, InputFormat]:
 
     if _is_yaml(config):
         config.MODEL.DEVICE = "cpu"
-    return (build_model(config) if _is_yaml(config) else instantiate(config.model)).eval(), _input_format(config)
+        model = build_model(config)
+    else:
+        model = instantiate(config.model)
+    return model.eval(), _input_format(config)
 
 
 def known_classes(config: Any) -> list[str]:
-    """The names of the data set that it was trained on, if that is one of detectron2's own."""
+    """The class names of the config's training set. Empty unless that data set is built into detectron2."""
     from detectron2.data import MetadataCatalog
 
     names = config.DATASETS.TRAIN if _is_yaml(config) else config.dataloader.train.dataset.names
@@ -97,7 +103,8 @@ def class_count(model: Any) -> int:
 
 def load_weights(model: nn.Module, path: Path) -> None:
     tensors = read_state_dict(path)
-    # Older versions saved these, and used what was saved. Newer ones make them from the config.
+    # Old checkpoints include the anchors and the pixel mean and std. Current detectron2 computes those from the config,
+    # but the saved values are the ones that the model was trained with.
     for name, buffer in model.named_buffers():
         if (ANCHORS in name or name.startswith("pixel_")) and name in tensors and tensors[name].shape == buffer.shape:
             buffer.copy_(tensors.pop(name))
@@ -105,7 +112,7 @@ def load_weights(model: nn.Module, path: Path) -> None:
 
 
 def tune(model: Any, dtype: torch.dtype) -> None:
-    """Folds the norms, and lowers the precision of the parts that compute features but no coordinates."""
+    """Folds batch norms into convolutions, and runs the feature layers in `dtype`. Box coordinates stay in float32."""
     from detectron2.layers import Conv2d
 
     for module in model.modules():
@@ -120,7 +127,10 @@ def tune(model: Any, dtype: torch.dtype) -> None:
 
 
 def _speed_up_c4(heads: Any) -> None:
-    """A C4 head runs a whole ResNet stage on each proposal, which is most of the detector's work."""
+    """A C4 head runs a whole ResNet stage on each proposal, which is most of the detector's work.
+
+    This replaces that step by one that uses our faster RoIAlign, and takes the proposals in small batches.
+    """
     from detectron2.layers import ROIAlign
     from detectron2.structures import Boxes
 
@@ -128,7 +138,7 @@ def _speed_up_c4(heads: Any) -> None:
     aligned = isinstance(pooler, ROIAlign) and pooler.aligned and pooler.sampling_ratio == 0
     step = 1
     if aligned and first.conv1.stride == first.shortcut.stride == (2, 2):
-        # Strided 1x1 convolutions read every second bin, so the others need not be pooled.
+        # 1x1 convolutions with stride 2 ignore every second bin. So pool only the others, and use stride 1.
         step, first.conv1.stride, first.shortcut.stride = 2, (1, 1), (1, 1)
 
     def pool(feature_map: Tensor, boxes: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Making a convolutional network fast for inference without changing what it computes, beyond rounding."""
+"""Speeds up a convolutional network's inference. Its outputs change only by rounding errors."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -10,35 +10,36 @@ from torch.nn.utils.fusion import fuse_conv_bn_weights
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-FROZEN_NORM_EPS = 1e-5  # transformers' frozen norms keep theirs in a local variable
+FROZEN_NORM_EPS = 1e-5  # the frozen batch norms of transformers hard-code this, and have no `eps` attribute
 
 
 def tune(network: nn.Module, probe: Callable[[], Any], dtype: torch.dtype, exact: Sequence[nn.Module] = ()) -> None:
-    """`probe` runs the network once, on any input."""
+    """Applies `fold_norms` and `lower_precision`, in place. `probe` must run the network once, on any input."""
     fold_norms(network, probe)
     lower_precision(network, dtype, exact)
 
 
 def lower_precision(network: nn.Module, dtype: torch.dtype, exact: Sequence[nn.Module] = ()) -> None:
-    """Runs `network` channels-last in `dtype`, but for its `exact` parts. It still gives float32."""
+    """Makes `network` run channels-last and in `dtype`. The modules in `exact`, and the outputs, stay in float32."""
     network.to(memory_format=torch.channels_last)
     if dtype == torch.float32:
         return
-    # Rounding the pixels costs more accuracy than rounding any later layer, and the stem is little of the work.
+    # The first convolution also stays in float32. It is cheap, and rounding the pixels would cost the most accuracy.
     stems = [module for module in network.modules() if isinstance(module, nn.Conv2d) and module.in_channels == 3]
-    spared = {module for part in (*stems, *exact) for module in part.modules()}
+    float32_modules = {module for part in (*stems, *exact) for module in part.modules()}
     for module in network.modules():
-        if isinstance(module, nn.Conv2d | nn.Linear) and module not in spared:
+        if isinstance(module, nn.Conv2d | nn.Linear) and module not in float32_modules:
             module.to(dtype)  # once, or autocast would convert the weights on every call
     device = next(network.parameters()).device
     for stem in stems:
-        _run_in(stem, device, torch.float32, gives=dtype)
+        _run_in(stem, device, torch.float32, output_dtype=dtype)
     for part in exact:
-        _run_in(part, device, torch.float32, gives=torch.float32)
-    _run_in(network, device, dtype, gives=torch.float32)
+        _run_in(part, device, torch.float32, output_dtype=torch.float32)
+    _run_in(network, device, dtype, output_dtype=torch.float32)
 
 
-def _run_in(module: nn.Module, device: torch.device, dtype: torch.dtype, gives: torch.dtype) -> None:
+def _run_in(module: nn.Module, device: torch.device, dtype: torch.dtype, output_dtype: torch.dtype) -> None:
+    """Wraps the module's `forward`, so that it computes in `dtype` and returns `output_dtype`."""
     forward = module.forward
 
     def cast(values: Any, to: torch.dtype) -> Any:
@@ -48,39 +49,45 @@ def _run_in(module: nn.Module, device: torch.device, dtype: torch.dtype, gives: 
         if dtype == torch.float32:
             args, kwargs = cast((args, kwargs), dtype)
         with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
-            return cast(forward(*args, **kwargs), gives)
+            return cast(forward(*args, **kwargs), output_dtype)
 
     module.forward = cast_forward
 
 
 def fold_norms(network: nn.Module, probe: Callable[[], Any]) -> None:
-    """Merges each batch norm into the convolution that feeds it, where `probe` shows that nothing else reads that."""
+    """Folds each batch norm into the convolution before it.
+
+    That is only valid if nothing else uses the convolution's output, so `probe` is traced once to find out.
+    """
     with torch.no_grad():
-        with _Wiring(network) as wiring:
+        with _Tracer(network) as tracer:
             probe()
         for name, norm in list(network.named_modules()):
-            if conv := wiring.only_feeder(norm):
+            if conv := tracer.foldable_conv(norm):
                 fold(conv, norm)
-                network.set_submodule(name, nn.Sequential(*norm.children()))  # timm's norms hold their activation
+                network.set_submodule(name, nn.Sequential(*norm.children()))  # keeps the activation in timm's norms
 
 
 def fold(conv: Any, norm: Any) -> None:
-    """Makes `conv` give what `norm` gave on its output."""
+    """Changes the weights of `conv`, so that it computes `norm(conv(x))`."""
     eps = getattr(norm, "eps", FROZEN_NORM_EPS)
     conv.weight, conv.bias = fuse_conv_bn_weights(
         conv.weight, conv.bias, norm.running_mean, norm.running_var, eps, norm.weight, norm.bias
     )
 
 
-class _Wiring(TorchFunctionMode):
-    """Watches one run, to learn what reads each convolution's output and what feeds each norm."""
+class _Tracer(TorchFunctionMode):
+    """Records, during one forward pass, what uses each convolution's output and where each norm's input comes from."""
 
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
-        self._outputs: dict[int, tuple[nn.Module, torch.Tensor]] = {}  # holding a tensor keeps its id unique
-        self._readers: dict[Any, set[nn.Module | None]] = defaultdict(set)  # None: anything but a norm
-        self._feeders: dict[nn.Module, set[nn.Module | None]] = defaultdict(set)  # None: anything but a convolution
-        self._norm: nn.Module | None = None
+        # By the id of a convolution's output. The tensor is kept alive, so that its id can't be reused.
+        self._outputs: dict[int, tuple[nn.Module, torch.Tensor]] = {}
+        # The norms that use each convolution's output. None stands for any other operation.
+        self._consumers: dict[Any, set[nn.Module | None]] = defaultdict(set)
+        # The convolutions that produce each norm's input. None stands for any other operation.
+        self._producers: dict[nn.Module, set[nn.Module | None]] = defaultdict(set)
+        self._norm: nn.Module | None = None  # the norm that is running now
         self._hooks = []
         for module in network.modules():
             if type(module) is nn.Conv2d:  # a subclass may standardise its weights, which would undo a fold
@@ -89,10 +96,10 @@ class _Wiring(TorchFunctionMode):
                 self._hooks.append(module.register_forward_pre_hook(self._before_norm))
                 self._hooks.append(module.register_forward_hook(lambda *_: setattr(self, "_norm", None)))
 
-    def only_feeder(self, norm: nn.Module) -> Any:
-        """The convolution that alone feeds `norm`, if nothing else reads it."""
-        feeders = list(self._feeders[norm])
-        return feeders[0] if len(feeders) == 1 and self._readers[feeders[0]] == {norm} else None
+    def foldable_conv(self, norm: nn.Module) -> Any:
+        """The convolution that is the only source of `norm`'s input and whose output nothing else uses, or None."""
+        producers = list(self._producers[norm])
+        return producers[0] if len(producers) == 1 and self._consumers[producers[0]] == {norm} else None
 
     def __exit__(self, *error: Any) -> None:
         for hook in self._hooks:
@@ -101,10 +108,10 @@ class _Wiring(TorchFunctionMode):
 
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         for value in tree_leaves((args, kwargs)):
-            self._readers[self._maker(value)].add(self._norm)
+            self._consumers[self._producer(value)].add(self._norm)
         return function(*args, **(kwargs or {}))
 
-    def _maker(self, value: Any) -> nn.Module | None:
+    def _producer(self, value: Any) -> nn.Module | None:
         return self._outputs[id(value)][0] if id(value) in self._outputs else None
 
     def _after_convolution(self, conv: nn.Module, _inputs: Any, output: torch.Tensor) -> None:
@@ -112,4 +119,4 @@ class _Wiring(TorchFunctionMode):
 
     def _before_norm(self, norm: nn.Module, inputs: Any) -> None:
         self._norm = norm
-        self._feeders[norm].add(self._maker(inputs[0]))
+        self._producers[norm].add(self._producer(inputs[0]))
