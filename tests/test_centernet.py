@@ -5,17 +5,29 @@ import pytest
 import torch
 from regions import DEFAULTS, assert_equals_the_usual_recipe, assert_half_is_close, recipe_of
 
+from lat.benchmarks.standins import save_centernet
+from lat.pipeline.detectors.networks import centernet
 from lat.pipeline.detectors.networks.centernet import CenterNetwork, Maps, running_max
 from lat.pipeline.detectors.networks.centernet_decoding import decode
 
 
-def test_tuned_detector_equals_the_plain_network(checkpoints, weights, photos):
-    recipe = recipe_of(DEFAULTS["centernet"] | checkpoints("centernet"), backbone=weights / "backbone")
-    assert_equals_the_usual_recipe(recipe, photos)
+@pytest.fixture
+def values(monkeypatch, tmp_path, weights):
+    """CenterNet-104 with all its layers, at 3/16 of their width. The golden test runs the full width."""
+    monkeypatch.setattr(centernet, "WIDTH", centernet.WIDTH * 3 // 16)
+    monkeypatch.setattr(centernet, "POOL_WIDTH", centernet.POOL_WIDTH * 3 // 16)
+    monkeypatch.setattr(centernet, "LEVELS", [(width * 3 // 16, blocks) for width, blocks in centernet.LEVELS])
+    save_centernet(tmp_path / "centernet.pkl")
+    files = {"weights": tmp_path / "centernet.pkl", "backbone": weights / "backbone"}
+    return DEFAULTS["centernet"] | files | {"threshold": 0.05, "max_regions": 4, "precision": "float32"}
 
 
-def test_half_precision_stays_close(checkpoints, weights, photos):
-    assert_half_is_close(DEFAULTS["centernet"] | checkpoints("centernet") | {"backbone": weights / "backbone"}, photos)
+def test_tuned_detector_equals_the_plain_network(values, photos):
+    assert_equals_the_usual_recipe(recipe_of(values), photos)
+
+
+def test_half_precision_stays_close(values, photos):
+    assert_half_is_close(values, photos)
 
 
 def test_sizes_are_the_authors():

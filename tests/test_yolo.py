@@ -1,18 +1,29 @@
 import os
 import subprocess
 import sys
+from importlib import resources
 
 import pytest
 import torch
 from regions import DEFAULTS, assert_equals_the_usual_recipe, assert_half_is_close, extract, recipe_of
 
 from lat.benchmarks.standins import save_yolo
+from lat.pipeline.detectors.yolo import import_ultralytics
 from lat.pipeline.runtime.errors import LatError
 
 
-@pytest.fixture
-def values(checkpoints, weights):
-    return DEFAULTS["yolo"] | checkpoints("yolo") | {"backbone": str(weights / "backbone")}
+@pytest.fixture(scope="module")
+def values(tmp_path_factory, weights):
+    """YOLOv3 with all its layers, at a quarter of their width."""
+    folder = tmp_path_factory.mktemp("yolo")
+    import_ultralytics()
+    published = (resources.files("ultralytics") / "cfg/models/v3/yolov3.yaml").read_text(encoding="utf-8")
+    (folder / "narrow.yaml").write_text(
+        published.replace("width_multiple: 1.0", "width_multiple: 0.25"), encoding="utf-8"
+    )
+    save_yolo(folder / "narrow.pt", str(folder / "narrow"))
+    files = {"weights": str(folder / "narrow.pt"), "backbone": str(weights / "backbone")}
+    return DEFAULTS["yolo"] | files | {"side": 160, "threshold": 0.05, "max_regions": 4, "precision": "float32"}
 
 
 def test_yolov3_equals_the_librarys_prediction(values, photos):
