@@ -1,34 +1,50 @@
 # The selected experiment. docs/pipeline.md describes each stage.
-# DVC does not see imports, so each stage depends on its file in data/fingerprints, which hashes the code that it runs.
+# DVC sees neither imports nor files behind links. So each stage depends on small files of hashes:
+# `check` writes those of the code and settings to data/fingerprints, and `fetch` those of the inputs to data/files.
 stages:
   check:
     cmd: python -m lat.stages.check data/fingerprints
-    deps: [params.yaml, models, pipeline, stages, weights]
+    deps: [params.yaml, models, pipeline, stages]
     outs:
       - data/fingerprints:
           cache: false
 
+  fetch:
+    cmd: python -m lat.stages.fetch data/files
+    always_changed: true
+    deps: [data/fingerprints/prepare.json]
+    outs:
+      - data/files:
+          cache: false
+
   prepare:
-    cmd: python -m lat.stages.prepare ${dataset} data/files/${dataset}.json data/tables
-    deps:
-      - data/fingerprints/prepare.json
-      - data/files/${dataset}.json
-    params:
-      - datasets.${dataset}
+    cmd: python -m lat.stages.prepare ${dataset} data/files/dataset.json data/tables
+    deps: [data/fingerprints/prepare.json, data/files/dataset.json]
     outs: [data/tables]
+
+  check_data:
+    cmd: python -m lat.stages.check_data data/tables data/checked.txt
+    deps: [data/fingerprints/check_data.json, data/tables/questions.parquet, data/tables/captions.parquet]
+    outs: [data/checked.txt]
 
   extract:
     cmd: python -m lat.stages.extract ${features} data/tables data/regions.zarr
-    deps: [data/fingerprints/extract.json, data/tables/images.parquet, data/tables/box_files.json]
-    params:
-      - detectors.${features}
+    deps:
+      - data/fingerprints/extract.json
+      - data/files/features.json
+      - data/checked.txt
+      - data/tables/images.parquet
+      - data/tables/box_files.json
     outs: [data/regions.zarr]
 
   embed:
     cmd: python -m lat.stages.embed ${words} data/tables data/regions.zarr data/words.zarr
-    deps: [data/fingerprints/embed.json, data/tables/questions.parquet, data/tables/captions.parquet, data/regions.zarr]
-    params:
-      - embeddings.${words}
+    deps:
+      - data/fingerprints/embed.json
+      - data/files/words.json
+      - data/tables/questions.parquet
+      - data/tables/captions.parquet
+      - data/regions.zarr
     outs: [data/words.zarr]
 
   train:
@@ -41,9 +57,7 @@ stages:
         - data/tables/captions.parquet
         - data/regions.zarr
         - data/words.zarr
-      params:
-        - seed
-        - models.${item}
+      params: [seed]
       outs:
         - results/${item}/checkpoint
       plots:
@@ -55,9 +69,10 @@ stages:
     do:
       cmd: >-
         python -m lat.stages.evaluate results/${item}/checkpoint
-        data/tables data/regions.zarr data/words.zarr results/${item}
+        data/tables data/regions.zarr data/words.zarr results/${item} --model ${item}
       deps:
         - data/fingerprints/evaluate/${item}.json
+        - data/tables/summary.json
         - results/${item}/checkpoint
         - data/tables/questions.parquet
         - data/tables/captions.parquet
@@ -81,9 +96,7 @@ stages:
         - data/tables/captions.parquet
         - data/regions.zarr
         - data/words.zarr
-      params:
-        - seed
-        - models.${item}_scst
+      params: [seed]
       outs:
         - results/${item}_scst/checkpoint
       plots:
@@ -95,9 +108,10 @@ stages:
     do:
       cmd: >-
         python -m lat.stages.evaluate results/${item}_scst/checkpoint
-        data/tables data/regions.zarr data/words.zarr results/${item}_scst
+        data/tables data/regions.zarr data/words.zarr results/${item}_scst --model ${item}_scst
       deps:
         - data/fingerprints/evaluate/${item}_scst.json
+        - data/tables/summary.json
         - results/${item}_scst/checkpoint
         - data/tables/captions.parquet
         - data/regions.zarr
@@ -110,6 +124,6 @@ stages:
 
   report:
     cmd: python -m lat.stages.report results data/tables report
-    deps: [data/fingerprints/report.json, results, data/tables/images.parquet, pipeline/report/page.html]
+    deps: [data/fingerprints/report.json, results, data/tables/images.parquet, data/tables/summary.json]
     params: [dataset, features, words, train, self_critical, seed]
     outs: [report]

@@ -142,6 +142,7 @@ detectors:
     attributes: null
     classifier: null # the detector's checkpoint, to recover labels that the files lack
     background: last # where its background class is: last in detectron2, first in Caffe
+    genome_files: [] # as `files`, for those whose ids are Visual Genome's
 
 embeddings:
   minilm:
@@ -196,6 +197,7 @@ models:
     epochs: 8
     lr_decay_epochs: [5]
     lr_decay: 0.25
+    val_caution: 0.02 # the caution with which the epoch is chosen
   # The ablations of the paper's Table 2. `like` takes all other settings from another entry.
   count_no_coattention: {like: count_lat, without: co_attention}
   count_no_l: {like: count_lat, without: l}
@@ -438,6 +440,7 @@ models:
     width: 128
     attention_width: 64
     dropout: 0.3
+    val_beam: 3 # the beam with which the epoch is chosen
     min_word_count: 3
     beam: 3
     spice: false

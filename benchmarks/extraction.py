@@ -14,11 +14,10 @@ import numpy as np
 import torch
 import typer
 
-from ..pipeline.config.params import entry, parse_entry
-from ..pipeline.config.project import nearest_params, parse_changes
+from ..pipeline.config.params import entry, nearest_params, parse_changes, parse_entry
 from ..pipeline.extraction.extractor import Recipe
 from ..pipeline.io.files import cache_folder, list_files
-from ..pipeline.io.images import is_image
+from ..pipeline.io.image_files import is_image
 from ..pipeline.store.image_regions import Regions
 from ..pipeline.store.regions import RegionStore
 from ..stages.command import new_app, run_app

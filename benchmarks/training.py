@@ -14,9 +14,10 @@ import typer
 
 from ..models.captioner import Captioner
 from ..models.layers.decoding import END
-from ..pipeline.config.project import nearest_params
-from ..pipeline.training.distributed import Team
-from ..pipeline.training.inference import BATCH_SIZE, predict
+from ..pipeline.config.params import nearest_params
+from ..pipeline.runtime.batch_sizes import EXAMPLES_PER_BATCH
+from ..pipeline.training.distributed import World
+from ..pipeline.training.inference import predict
 from ..pipeline.training.loader import Loader
 from ..pipeline.training.settings import ModelSettings, read_model
 from ..pipeline.training.steps import Steps
@@ -44,7 +45,7 @@ def rate(work: Iterator[object], seconds: float) -> float:
 
 
 def prepare(settings: ModelSettings, paths: tuple[Path, Path, Path]) -> Run:
-    run = Run(settings, Loader(*paths, settings.make_task()), 0, None, Team())
+    run = Run(settings, Loader(*paths, settings.make_task()), 0, None, World())
     if isinstance(run.model, Captioner):
         run.model.state_dict()["output.1.bias"][END] = -30  # untrained, it would end every caption at once
     return run
@@ -53,13 +54,13 @@ def prepare(settings: ModelSettings, paths: tuple[Path, Path, Path]) -> Run:
 def training_rate(run: Run, seconds: float) -> float:
     size = run.settings.batch_size
     order = np.random.default_rng(0).integers(len(run.training), size=MOST_STEPS * size)
-    return size * rate(Steps(run.model, run.settings, run.loader, run.training, 0, run.team).take(order, 1), seconds)
+    return size * rate(Steps(run.model, run.settings, run.loader, run.training, 0, run.world).take(order, 1), seconds)
 
 
 def prediction_rate(run: Run, seconds: float) -> float:
     """As `evaluate` predicts: in float32, and for a captioner by beam search."""
-    rows = np.arange(BATCH_SIZE)
-    return BATCH_SIZE * rate((predict(run.model, run.loader, run.validation, rows) for _ in count()), seconds)
+    rows = np.arange(EXAMPLES_PER_BATCH)
+    return EXAMPLES_PER_BATCH * rate((predict(run.model, run.loader, run.validation, rows) for _ in count()), seconds)
 
 
 def compare(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..pipeline.io.files import hash_json
+from ..pipeline.io.hashing import hash_json
 from ..pipeline.store.image_regions import Regions
 from ..pipeline.store.regions import write_regions
 from ..pipeline.store.tables import Tables

@@ -17,11 +17,11 @@ if not (_here / "template").is_dir():
     __path__ = [str(_here.parent), str(_here)]
 
 
-def load(checkpoint: str | Path, *, store: str | Path | None = None, trust: bool = False) -> "Predictor":
+def load(checkpoint: str | Path, *, store: str | Path | None = None, trust: bool = False, guess: bool = False) -> "Predictor":
     """A model with its own detector and words: `lat.load(path).ask("cat.jpg", "How many cats?").answer`."""
     from .pipeline.predicting.predictor import Predictor
 
-    return Predictor(Path(checkpoint), Path(store) if store else None, trust)
+    return Predictor(Path(checkpoint), Path(store) if store else None, trust, guess)
 
 
 def open_store(path: str | Path) -> "RegionStore":

@@ -3,18 +3,21 @@
 import gc
 import json
 import os
-import shutil
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from ..pipeline.config.locations import ROOT, find_project
 from ..pipeline.runtime.errors import LatError
 from .command import new_app, run_app
 
 app = new_app(no_args_is_help=True, help="Region features, word vectors and models for vision-language research.")
 score = new_app(no_args_is_help=True, help="Score anyone's result file with the official metrics.")
 app.add_typer(score, name="score")
+
+PROJECT_COMMANDS = ("ask", "caption", "serve", "extract")
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone.")]
 Checkpoint = Annotated[Path, typer.Argument(help="A checkpoint, such as results/count_sum/checkpoint.")]
@@ -32,10 +35,27 @@ def init(
     data: Annotated[Path | None, typer.Option(help="Images with questions or captions, used in place.")] = None,
 ) -> None:
     """Start a Git and DVC project, with its own copy of the source to edit."""
-    from ..pipeline.config.project import create_project
+    from ..pipeline.config.git import git
+    from ..pipeline.config.project import check_new_folder, create_project
+    from ..pipeline.experiment.lock_file import LOCK, write_first_lock
+    from ..pipeline.experiment.own_data import inspect_folder
 
-    create_project(directory, data)
+    check_new_folder(directory)
+    create_project(directory, inspect_folder(data, directory) if data else None)
+    write_first_lock(directory)
+    git(directory, "add", str(LOCK))
+    git(directory, "commit", "--message", "Start a LAT project")
     typer.echo(f"Created {directory}. Run `dvc repro` there.")
+
+
+@app.command()
+def upgrade() -> None:
+    """Merge the installed version of LAT into this project, keeping your edits and settings."""
+    from ..pipeline.config.upgrade import upgrade_project
+
+    if not (project := find_project(Path())):
+        raise LatError("This folder is not in a LAT project.")
+    upgrade_project(project)
 
 
 @app.command()
@@ -51,9 +71,8 @@ def extract(
     skip_unreadable: Annotated[bool, typer.Option("--skip-unreadable", help="Leave such images out.")] = False,
 ) -> None:
     """Extract a region store. Settings are the current project's, or else the defaults."""
-    from ..pipeline.config.params import entry, parse_entry
-    from ..pipeline.config.project import nearest_params, parse_changes
-    from ..pipeline.runtime.cluster import ClusterSettings
+    from ..pipeline.config.params import entry, nearest_params, parse_changes, parse_entry
+    from ..pipeline.config.settings import ClusterSettings
 
     params = nearest_params()
     key = features or params.get("features", "")
@@ -72,8 +91,13 @@ def extract(
 
 @app.command("import")
 def import_(
-    files: Annotated[list[str], typer.Argument(help="Bottom-up or LXMERT TSV, or .npz: files, zips or folders.")],
     out: Annotated[Path, typer.Option(help="The store to write.")],
+    files: Annotated[
+        list[str] | None, typer.Argument(help="Bottom-up or LXMERT TSV, or .npz: files, zips or folders.")
+    ] = None,
+    genome: Annotated[
+        list[str] | None, typer.Option(help="The same, with Visual Genome's ids. Repeat it for several.")
+    ] = None,
     classes: Annotated[str | None, typer.Option(help="A file of class names, or `genome`.")] = None,
     attributes: Annotated[str | None, typer.Option(help="A file of attribute names, or `genome`.")] = None,
     classifier: Annotated[str | None, typer.Option(help="The detector's checkpoint, to recover labels.")] = None,
@@ -83,7 +107,7 @@ def import_(
     from ..pipeline.imports.job import ImportSettings, import_features
 
     names = {"classes": classes, "attributes": attributes, "classifier": classifier, "background": background}
-    values = {"source": "pipeline/detectors/imported.py", "files": files} | names
+    values = {"source": "pipeline/detectors/imported.py", "files": files or [], "genome_files": genome or []} | names
     import_features(ImportSettings.parse(values, ""), out)
 
 
@@ -96,11 +120,14 @@ def ask(
     store: StoreOption = None,
     trust: Trust = False,
     as_json: AsJson = False,
+    guess: Annotated[
+        bool, typer.Option("--guess", help="Have a counting model answer anything with a number.")
+    ] = False,
 ) -> None:
     """Answer a question about a photograph, or about each one in a folder."""
     from .predict import predict
 
-    predict(checkpoint, image, question, figure, store, trust, as_json)
+    predict(checkpoint, image, question, figure, store, trust, as_json, guess)
 
 
 @app.command()
@@ -184,15 +211,25 @@ def cache(
     from rich.filesize import decimal
 
     from ..pipeline.io.files import cache_folder
-    from ..pipeline.store.feature_cache import pools
 
     if prune:
-        for pool in pools():
-            pool.prune()
-        shutil.rmtree(cache_folder() / "training", ignore_errors=True)
+        from ..pipeline.store.feature_cache import feature_caches
+        from ..pipeline.training.resuming import prune_training_states
+
+        removed = [*(each for features in feature_caches() for each in features.prune()), *prune_training_states()]
+        for path, size in removed:
+            typer.echo(f"Removed {path} ({decimal(size)})")
+        typer.echo(f"Freed {decimal(sum(size for _, size in removed))}.")
     files = (Path(folder, name) for folder, _, names in os.walk(cache_folder()) for name in names)
     typer.echo(f"{cache_folder()}: {decimal(sum(file.lstat().st_size for file in files))}")
 
 
 def main() -> None:
+    """Inside a project, the commands that run models and detectors use that project's copy of the code."""
+    project = find_project(Path()) if sys.argv[1:2] and sys.argv[1] in PROJECT_COMMANDS else None
+    # A project further up that belongs to someone else is not trusted to run, as in Git.
+    if project and project != ROOT and (project == Path.cwd().resolve() or project.stat().st_uid == os.getuid()):
+        search_path = os.pathsep.join(filter(None, [str(project), os.environ.get("PYTHONPATH")]))
+        command = [sys.executable, "-P", "-m", "lat", *sys.argv[1:]]
+        os.execve(sys.executable, command, os.environ | {"PYTHONPATH": search_path})
     run_app(app)

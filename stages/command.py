@@ -1,19 +1,23 @@
 """Running a Typer command so that expected failures are one plain message."""
 
 import gc
+import signal
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
 from ..pipeline.runtime.errors import LatError
 
+Changes = Annotated[list[str] | None, typer.Option("--set", "-S", help="Change a setting, as in -S threshold=0.5.")]
+
 
 def run_app(app: typer.Typer) -> None:
     # Importing torch makes a million lasting objects, which the collector would otherwise scan again and again.
     gc.set_threshold(100_000)
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # in a locale that lacks a letter
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # for a locale that lacks some letter
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that half-written files are removed
     try:
         app()
     except (LatError, OSError) as error:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ..pipeline.config.params import read_entry, read_params
-from ..pipeline.runtime.cluster import ClusterSettings
+from ..pipeline.config.settings import ClusterSettings
 from ..pipeline.store.regions import RegionStore
 from ..pipeline.store.tables import read_table
 from ..pipeline.words import job

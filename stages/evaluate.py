@@ -1,16 +1,32 @@
 """Predict and score val and test with one checkpoint."""
 
 from pathlib import Path
+from typing import Annotated
 
-from ..pipeline.evaluation import scoring as evaluation
+import typer
+
+from ..pipeline.config.params import parse_changes, read_params
+from ..pipeline.evaluation import scoring
 from ..pipeline.training.checkpoint import load_checkpoint
 from ..pipeline.training.loader import Loader
-from .command import run_stage
+from ..pipeline.training.settings import read_model
+from .command import Changes, run_stage
 
 
-def evaluate(checkpoint: Path, tables: Path, regions: Path, words: Path, out: Path) -> None:
-    loaded = load_checkpoint(checkpoint)
-    evaluation.evaluate(loaded, Loader(tables, regions, words, loaded.settings.make_task()), out)
+def evaluate(
+    checkpoint: Path,
+    tables: Path,
+    regions: Path,
+    words: Path,
+    out: Path,
+    model: Annotated[str | None, typer.Option(help="The entry that gives settings such as `beam`.")] = None,
+    changes: Changes = None,
+) -> None:
+    changed = parse_changes(changes or [])
+    loaded = load_checkpoint(
+        checkpoint, read_model(read_params(), model, changed).for_prediction() if model else changed
+    )
+    scoring.evaluate(loaded, Loader(tables, regions, words, loaded.settings.make_task()), out)
 
 
 if __name__ == "__main__":

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from ..pipeline.config.params import read_entry, read_params
+from ..pipeline.config.settings import ClusterSettings
 from ..pipeline.detectors.base import DetectorSettings
 from ..pipeline.extraction import job
 from ..pipeline.io.files import read_json
-from ..pipeline.runtime.cluster import ClusterSettings
 from ..pipeline.store.tables import read_images, skips_unreadable
 from .command import run_stage
 

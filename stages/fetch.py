@@ -1,15 +1,14 @@
-"""List a data set's files with their content hashes, so that no later stage has to depend on the folder."""
+"""Hash the data set's files, and the local files that the detector and the words use. It runs every time."""
 
 from pathlib import Path
 
-from ..pipeline.config.params import entry, read_params
-from ..pipeline.io.files import hash_files, list_files, write_json
+from ..pipeline.config.params import read_params
+from ..pipeline.experiment.input_files import write_input_files
 from .command import run_stage
 
 
-def fetch(dataset: str, out: Path) -> None:
-    path = Path(entry(read_params(), "datasets", dataset)["path"])
-    write_json(out, hash_files(path, list_files(path)) if path.is_dir() else hash_files(path.parent, [path.name]))
+def fetch(out: Path) -> None:
+    write_input_files(read_params(), out)
 
 
 if __name__ == "__main__":

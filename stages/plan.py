@@ -1,12 +1,13 @@
 """Write tables/dvc.yaml from tables/papers.yaml."""
 
 from ..pipeline.papers.description import read_papers
-from ..pipeline.papers.nodes import DAG, dag_text
+from ..pipeline.papers.targets import record_request, write_targets
 from .command import run_stage
 
 
 def plan() -> None:
-    DAG.write_text(dag_text(read_papers()), encoding="utf-8")
+    write_targets(read_papers())
+    record_request("none yet")
 
 
 if __name__ == "__main__":

@@ -5,9 +5,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ..pipeline.io.files import list_files
-from ..pipeline.io.images import is_image
+from ..pipeline.io.image_files import list_images
 from ..pipeline.predicting.predictor import Predictor, UnreadableImage
+from ..pipeline.runtime.console import say
 from ..pipeline.runtime.errors import LatError
 
 
@@ -19,13 +19,12 @@ def predict(
     store: Path | None,
     trust: bool,
     as_json: bool,
+    guess: bool = False,
 ) -> None:
-    """In a folder, an unreadable image costs only itself."""
-    predictor, many = Predictor(checkpoint, store, trust), image.is_dir()
+    """In a folder, an unreadable image is reported at the end, and the others are still answered."""
+    predictor, many = Predictor(checkpoint, store, trust, guess), image.is_dir()
     predictor.check_question(question)
-    paths = {name: image / name for name in list_files(image) if is_image(name)} if many else {str(image): image}
-    if not paths:
-        raise LatError(f"{image} holds no images.")
+    paths = {name: image / name for name in list_images(image)} if many else {str(image): image}
     figures = {name: figure / f"{name}.png" if many else figure for name in paths} if figure else {}
     if figures:
         from ..pipeline.predicting.figure import check_figure_path
@@ -36,7 +35,7 @@ def predict(
                 raise LatError(f"The figure would replace the photograph {path}. Give it another name.")
 
     records: list[dict[str, Any]] = []
-    failures = []
+    failures, named_classes = [], set()
     for name, path in paths.items():
         try:
             prediction = predictor.predict(predictor.regions(name if store else path), question)
@@ -48,6 +47,9 @@ def predict(
         records.append({"image": name} | asdict(prediction) | ({} if question else {"caption": prediction.answer}))
         if not as_json:
             print(f"{name}\t" * many + str(prediction.answer), flush=True)
+            if prediction.counted_class and prediction.counted_class not in named_classes:
+                say(f"Counted the detector's class: {prediction.counted_class}")
+                named_classes.add(prediction.counted_class)
     if as_json and (many or records):
         print(json.dumps(records if many else records[0]))
     if failures:

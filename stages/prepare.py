@@ -4,7 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..pipeline.config.params import read_entry
-from ..pipeline.datasets.base import check_tables, describe_tables
+from ..pipeline.datasets.base import check_tables
+from ..pipeline.datasets.summary import describe_tables, write_summary
 from ..pipeline.io.files import read_json
 from ..pipeline.runtime.console import say
 from .command import run_stage
@@ -12,9 +13,10 @@ from .command import run_stage
 
 def prepare(dataset: str, files: Path, out: Path) -> None:
     settings = read_entry("datasets", dataset)
-    tables = replace(settings.read(read_json(files), out), skip_unreadable=settings.skip_unreadable)
+    tables = replace(settings.read(read_json(files)["files"], out), skip_unreadable=settings.skip_unreadable)
     check_tables(tables)
     tables.write(out)
+    write_summary(tables, out)
     say(describe_tables(tables))
 
 

@@ -10,7 +10,7 @@ from .command import run_stage
 
 def report(results: Path, tables: Path, out: Path) -> None:
     params = read_params()
-    page = scores_page(params, results)
+    page = scores_page(params, results, tables)
     out.mkdir(parents=True, exist_ok=True)
     (out / "scores.md").write_text(page, encoding="utf-8")
     (out / "report.html").write_text(report_page(params, results, tables), encoding="utf-8")

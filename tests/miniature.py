@@ -14,7 +14,7 @@ from PIL import Image
 from ruamel.yaml import YAML
 from standins import CAPTIONS
 
-from lat.pipeline.config.sources import ROOT
+from lat.pipeline.config.locations import ROOT
 from lat.pipeline.io.files import read_yaml
 
 COCO = {"train2014": range(1, 9), "val2014": range(101, 107), "test2015": range(201, 203)}

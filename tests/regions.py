@@ -10,8 +10,8 @@ import torch
 
 from lat.benchmarks.agreement import agreement
 from lat.benchmarks.plain import PlainExtractor
+from lat.pipeline.config.locations import ROOT
 from lat.pipeline.config.params import parse_entry, read_params
-from lat.pipeline.config.sources import ROOT
 from lat.pipeline.extraction import extractor as extractor_module
 from lat.pipeline.extraction.extractor import Extractor, Recipe
 
@@ -63,3 +63,16 @@ def assert_half_is_close(values, photos):
     result = agreement(half, extract(recipe_of(values, precision="float32", min_regions=4, max_regions=4), paths))
     assert result["matched"] >= 0.75
     assert result["cosine_median"] >= 0.99
+
+
+def skip_if_offline(*models):
+    """Skips only if the Hub's own client can't get a model, so that a fault of ours still fails the test."""
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import LocalEntryNotFoundError
+
+    for model in models:
+        repository, _, revision = model.partition("@")
+        try:
+            hf_hub_download(repository, "config.json", revision=revision)
+        except LocalEntryNotFoundError:
+            pytest.skip(f"{repository} is not cached, and the Hub can't be reached")

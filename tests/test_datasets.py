@@ -6,12 +6,13 @@ from random import Random
 import pytest
 from standins import write_vqa_folder
 
+from lat.pipeline.config.locations import ROOT
 from lat.pipeline.config.params import parse_entry
-from lat.pipeline.config.sources import ROOT
 from lat.pipeline.datasets.base import check_tables
 from lat.pipeline.datasets.demo_scenes import compose
 from lat.pipeline.datasets.formats.howmanyqa import voted_count
-from lat.pipeline.io.files import hash_files, list_files, read_yaml
+from lat.pipeline.io.files import list_files, read_yaml
+from lat.pipeline.io.hashing import hash_files
 from lat.pipeline.runtime.errors import LatError
 from lat.pipeline.store.tables import read_table
 from lat.pipeline.words.text import tokenize

@@ -10,10 +10,10 @@ import pytest
 from PIL import Image
 
 from lat.pipeline.config.params import parse_entry
+from lat.pipeline.config.settings import ClusterSettings
 from lat.pipeline.extraction import job
-from lat.pipeline.runtime.cluster import ClusterSettings
 from lat.pipeline.runtime.errors import LatError
-from lat.pipeline.store.feature_cache import pools
+from lat.pipeline.store.feature_cache import feature_caches
 
 
 @pytest.fixture
@@ -56,7 +56,7 @@ def test_images_without_regions_keep_their_rows(run):
 
 
 def test_worker_processes_give_the_same_store(run, pool, monkeypatch):
-    monkeypatch.setitem(job.PART_IMAGES, "cpu", 1)
+    monkeypatch.setitem(job.IMAGES_PER_PART, "cpu", 1)
     one, _ = run("one")
     shutil.rmtree(pool)
     two, extracted = run("two", workers=2)
@@ -89,8 +89,8 @@ def test_pruning_keeps_what_a_store_links_to(run):
     kept, dropped = run("kept")[0], run("dropped", max_regions=2)[0]
     assert (kept.path / "V/c/0/0").stat().st_nlink == 2
     shutil.rmtree(dropped.path)
-    for pool in pools():
-        pool.prune()
+    for pool in feature_caches():
+        list(pool.prune())
     assert (run("kept")[1], run("dropped", max_regions=2)[1]) == (0, 3)
 
 

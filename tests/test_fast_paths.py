@@ -19,8 +19,7 @@ from lat.models.layers.coattention import Attention
 from lat.models.layers.dropout import Dropout
 from lat.models.murel import Murel
 from lat.models.packing import Packing, Totals
-from lat.pipeline.training import cuda_graphs as replays
-from lat.pipeline.training import linears
+from lat.pipeline.training import cuda_graphs, linears
 from lat.pipeline.training import loader as loading
 
 REPLAYED = ["mcan", "mcaoan_lat", "mcaoan_attention", "mcaoan_mutan", "updn_lat", "ban_lat"]
@@ -128,7 +127,7 @@ def test_linear_layers_through_onednn_give_the_same_output(key, monkeypatch):
 class Traces:
     """Stands in for CUDA graphs. A trace also fixes shapes and Python's values, and refuses to read a tensor."""
 
-    def record(self, step, examples):
+    def capture(self, step, examples):
         return make_fx(step)(*[each.clone() for each in examples])
 
 
@@ -136,7 +135,7 @@ def check_replays(key, device, tolerance):
     subject = Subject(key).without_dropout()
     model, task = subject.model.to(device), subject.task
     twin, answers = copy.deepcopy(model), task.targets(EXAMPLES).to(device)
-    replay = replays.Replays(lambda *inputs: task.batch_loss(model, *inputs, 1), list(model.parameters()), 20)
+    replay = cuda_graphs.GraphedStep(lambda *inputs: task.batch_loss(model, *inputs, 1), list(model.parameters()), 20)
     # The third and fourth repeat a shape with other masks, after an update of the weights.
     for regions, words in [
         ([19, 0, 14], [5, 2, 1]),
@@ -145,7 +144,7 @@ def check_replays(key, device, tolerance):
         ([0, 5, 1], [1, 1, 17]),
     ]:
         batch = subject.batch(regions, words)
-        batch = replace(batch, **{name: getattr(batch, name).to(device) for name in replays.FIELDS})
+        batch = replace(batch, **{name: getattr(batch, name).to(device) for name in cuda_graphs.FIELDS})
         targets = answers[torch.randperm(6)[:3]]
         wanted = task.batch_loss(twin, batch, targets, 1)
         assert_close(replay(batch, targets), wanted, atol=tolerance, rtol=tolerance)
@@ -154,12 +153,12 @@ def check_replays(key, device, tolerance):
         for ours, theirs, gradient in zip(model.parameters(), twin.parameters(), gradients, strict=True):
             ours.data -= 0.01 * gradient
             theirs.data -= 0.01 * gradient
-    assert len(replay.recorded) == 2
+    assert len(replay.captured) == 2
 
 
 @pytest.mark.parametrize("key", REPLAYED)
 def test_a_traced_step_gives_the_eager_loss_and_gradients_on_other_batches(key, monkeypatch):
-    monkeypatch.setattr(replays, "CudaGraphs", Traces)
+    monkeypatch.setattr(cuda_graphs, "CudaGraphs", Traces)
     check_replays(key, "cpu", 1e-4)
 
 
@@ -173,12 +172,12 @@ def test_a_cuda_graph_gives_the_eager_loss_and_gradients_on_other_batches(key):
 @needs_gpu
 def test_a_cuda_graph_draws_new_dropout_at_each_replay():
     values = torch.ones(1000, device="cuda")
-    replay = replays.CudaGraphs().record(Dropout(0.5), [values])
+    replay = cuda_graphs.CudaGraphs().capture(Dropout(0.5), [values])
     assert not torch.equal(replay(values), replay(values))
 
 
 def test_a_step_that_reads_a_tensor_is_refused_by_the_trace(monkeypatch):
-    monkeypatch.setattr(replays, "CudaGraphs", Traces)
+    monkeypatch.setattr(cuda_graphs, "CudaGraphs", Traces)
     with pytest.raises(RuntimeError, match=r"data-dependent|_local_scalar_dense"):
         check_replays("murel", "cpu", 1e-4)
 
@@ -186,7 +185,7 @@ def test_a_step_that_reads_a_tensor_is_refused_by_the_trace(monkeypatch):
 def test_the_benchmark_times_each_task(monkeypatch, capsys):
     for name, size in {"IMAGES": 40, "QUESTIONS": 200, "FEATURE_WIDTH": 8, "CAPTION_WORDS": 20, "ANSWERS": 7}.items():
         monkeypatch.setattr(workload, name, size)
-    monkeypatch.setattr(training, "BATCH_SIZE", 4)
+    monkeypatch.setattr(training, "EXAMPLES_PER_BATCH", 4)
     keys = ["count_sum", "mcan_small", "caption_updn_small_scst"]
     training.compare(keys, 2, 5, seconds=0)
     rows = [line.strip("| ").split(" | ") for line in capsys.readouterr().out.splitlines()[4:]]

@@ -8,8 +8,8 @@ import standins
 from PIL import Image
 from regions import DEFAULTS, assert_equals_the_usual_recipe, extract, recipe_of
 
+from lat.pipeline.config.settings import ClusterSettings
 from lat.pipeline.extraction import job
-from lat.pipeline.runtime.cluster import ClusterSettings
 from lat.pipeline.runtime.errors import LatError
 
 

@@ -9,7 +9,7 @@ import skimage.data
 import standins
 import torch
 from PIL import Image
-from regions import DEFAULTS, assert_equals_the_usual_recipe, assert_same, extract, recipe_of
+from regions import DEFAULTS, assert_equals_the_usual_recipe, assert_same, extract, recipe_of, skip_if_offline
 
 from lat.benchmarks.agreement import agreement
 from lat.benchmarks.plain import PlainExtractor
@@ -45,10 +45,8 @@ def test_half_precision_stays_close(family, tmp_path, detector_values, photos, m
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_default_path_with_real_weights_agrees_with_the_plain_recipe(tmp_path, device):
-    try:
-        recipe = recipe_of(DEFAULTS["detr"])
-    except LatError as error:
-        pytest.skip(f"the weights can't be downloaded: {error}")
+    skip_if_offline(DEFAULTS["detr"]["weights"], DEFAULTS["detr"]["backbone"])
+    recipe = recipe_of(DEFAULTS["detr"])
     paths = {}
     for name, pixels in {"cat": skimage.data.chelsea(), "cup": skimage.data.coffee()}.items():
         Image.fromarray(pixels).save(paths.setdefault(name, tmp_path / f"{name}.png"))

@@ -10,11 +10,12 @@ import pyarrow.parquet as pq
 import pytest
 from dvc.repo import Repo
 
+from lat.pipeline.config.locations import ROOT
 from lat.pipeline.config.params import read_params
 from lat.pipeline.config.project import create_project
-from lat.pipeline.config.sources import ROOT
 from lat.pipeline.evaluation.bootstrap import RESAMPLES, resampled_scores
-from lat.pipeline.io.files import hash_json, write_json
+from lat.pipeline.io.files import write_json
+from lat.pipeline.io.hashing import hash_json
 from lat.pipeline.papers.choices import Choices
 from lat.pipeline.papers.description import PAPERS, read_papers
 from lat.pipeline.papers.drawing import draw

@@ -1,7 +1,7 @@
 import pytest
 
+from lat.pipeline.config.locations import ROOT
 from lat.pipeline.config.params import read_params
-from lat.pipeline.config.sources import ROOT
 from lat.pipeline.experiment.validation import check_params
 from lat.pipeline.runtime.errors import LatError
 

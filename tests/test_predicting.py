@@ -17,9 +17,9 @@ from PIL import Image
 
 import lat
 from lat.pipeline.config.params import parse_entry
+from lat.pipeline.config.settings import ClusterSettings
 from lat.pipeline.extraction.job import extract, find_images
 from lat.pipeline.predicting.figure import draw_figure
-from lat.pipeline.runtime.cluster import ClusterSettings
 from lat.pipeline.runtime.errors import LatError
 
 HOSTILE = "<img src=x onerror=alert(1)>$x_$"

@@ -9,8 +9,8 @@ from PIL import Image
 from ruamel.yaml import YAML
 from server import serving
 
+from lat.pipeline.config.locations import ROOT
 from lat.pipeline.config.params import parse_entry, read_params
-from lat.pipeline.config.sources import ROOT
 from lat.pipeline.datasets.base import check_tables
 from lat.pipeline.datasets.cocoqa import read_cocoqa
 from lat.pipeline.datasets.countqa import read_ids

@@ -7,8 +7,10 @@ import pytest
 
 from lat.pipeline.config.params import parse_entry, read_params
 from lat.pipeline.config.project import create_project
-from lat.pipeline.datasets.base import check_tables, describe_tables
-from lat.pipeline.io.files import hash_files, list_files
+from lat.pipeline.datasets.base import check_tables
+from lat.pipeline.datasets.summary import describe_tables
+from lat.pipeline.io.files import list_files
+from lat.pipeline.io.hashing import hash_files
 from lat.pipeline.runtime.errors import LatError
 
 ROWS = [

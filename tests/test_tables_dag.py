@@ -11,8 +11,8 @@ import standins
 from dag import Project
 from server import serving
 
+from lat.pipeline.config.locations import ROOT
 from lat.pipeline.config.params import read_params
-from lat.pipeline.config.sources import ROOT
 from lat.pipeline.papers.description import PAPERS, read_papers
 from lat.pipeline.papers.nodes import all_nodes
 

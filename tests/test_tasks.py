@@ -7,10 +7,10 @@ import pytest
 import torch
 from standins import CLASSES, random_regions
 
+from lat.pipeline.config.locations import ROOT
 from lat.pipeline.config.params import read_params
-from lat.pipeline.config.sources import ROOT
 from lat.pipeline.evaluation.scoring import evaluate
-from lat.pipeline.io.files import hash_json
+from lat.pipeline.io.hashing import hash_json
 from lat.pipeline.metrics.result_files import read_answers
 from lat.pipeline.runtime.errors import LatError
 from lat.pipeline.store.regions import write_regions

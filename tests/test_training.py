@@ -8,7 +8,7 @@ import torch
 from standins import CLASSES, random_regions
 
 from lat.pipeline.evaluation.scoring import evaluate
-from lat.pipeline.io.files import hash_json
+from lat.pipeline.io.hashing import hash_json
 from lat.pipeline.runtime.errors import LatError
 from lat.pipeline.store.regions import write_regions
 from lat.pipeline.store.tables import Tables

@@ -1,6 +1,7 @@
 """The expected texts and scores are those that the official evaluator of March 2021 gives."""
 
 import json
+from collections import Counter
 
 import pyarrow as pa
 import pytest
@@ -13,7 +14,7 @@ from lat.pipeline.metrics.result_files import score_vqa
 from lat.pipeline.metrics.vqa import accuracies, vqa_scores
 from lat.pipeline.runtime.errors import LatError
 from lat.pipeline.tasks.vqa import NO_ANSWER, UNLISTED, soft_targets
-from lat.pipeline.words.answers import normalise
+from lat.pipeline.words.answers import canonical, normalise
 
 
 @pytest.mark.parametrize(
@@ -49,7 +50,7 @@ def leave_one_out(prediction, answers):
 
 
 TEXTS = st.sampled_from(["2", "Two", " 2\n", "a cat", "cat", ""])
-VOTES = st.lists(TEXTS, min_size=2, max_size=10) | TEXTS.map(lambda text: [text] * 10)
+VOTES = st.lists(TEXTS, min_size=10, max_size=12) | TEXTS.map(lambda text: [text] * 10)
 
 
 @given(st.lists(st.tuples(TEXTS, VOTES), min_size=1, max_size=20))
@@ -108,3 +109,65 @@ def test_the_command_prints_json_alone(annotations, tmp_path):
 def test_each_id_must_be_answered_exactly_once(annotations, tmp_path, numbers, message):
     with pytest.raises(LatError, match=message):
         score_vqa(annotations, write_results(tmp_path / "results.json", [(number, "yes") for number in numbers]))
+
+
+@given(st.lists(st.tuples(TEXTS, st.lists(TEXTS, min_size=1, max_size=9)), min_size=1, max_size=20))
+def test_with_fewer_than_ten_annotators_the_commonest_answer_scores_one(questions):
+    def by_definition(prediction, answers):
+        votes = Counter(map(canonical, answers))
+        return min(1, votes[canonical(prediction)] / min(3, max(votes.values())))
+
+    predictions, answers = zip(*questions, strict=True)
+    assert accuracies(predictions, pa.chunked_array([answers])) == pytest.approx([by_definition(*q) for q in questions])
+
+
+def test_that_score_has_its_own_name_and_is_the_training_target():
+    examples = pa.table({"answers": [["2", "2"], ["a", "b", "b"]], "answer_type": pa.nulls(2, pa.string())})
+    assert vqa_scores(["2", "a"], examples) == {"soft_accuracy": 75}
+    votes = torch.tensor([[0, 0, NO_ANSWER], [1, UNLISTED, UNLISTED]])
+    torch.testing.assert_close(soft_targets(votes, 2), torch.tensor([[1, 0], [0, 0.5]]))
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        "5|-5",
+        "B-|B+",
+        "B-|B",
+        "C|C#",
+        "C|C++",
+        "A|an",
+        "vitamin A|vitamin",
+        "1/2|1 2",
+        "<5|>5",
+        "1,5|15",
+        "50%|50",
+        "?|!",
+        "A+|A-",
+        "5'|5\"",
+        "कल|काल",
+        "3-4|3 4",
+    ],
+)
+def test_exact_match_tells_these_apart(pair):
+    one, other = pair.split("|")
+    assert accuracies([one, one], pa.chunked_array([[[other], [one]]])).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        "The T-shirt.|t shirt",
+        "Two!|2",
+        "1,000|1000",
+        "\N{MINUS SIGN}5|-5",
+        "猫。|猫",
+        '"stop"|stop',
+        "dont|don't",
+        "red, blue|red blue",
+        "(yes)|yes",
+    ],
+)
+def test_exact_match_takes_these_for_the_same(pair):
+    one, other = pair.split("|")
+    assert accuracies([one], pa.chunked_array([[[other]]])).tolist() == [1]

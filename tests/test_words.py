@@ -1,20 +1,24 @@
 import gzip
+import re
 import zipfile
 
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from regions import skip_if_offline
 from standins import CLASSES
 from transformers import AutoModel, AutoTokenizer
 
+from lat.pipeline.config.locations import ROOT
 from lat.pipeline.config.params import parse_entry, read_params
-from lat.pipeline.config.sources import ROOT
-from lat.pipeline.runtime.cluster import ClusterSettings
+from lat.pipeline.config.settings import ClusterSettings
 from lat.pipeline.runtime.errors import LatError
 from lat.pipeline.store.words import WordStore
 from lat.pipeline.words import job
 from lat.pipeline.words.base import WordSettings
-from lat.pipeline.words.text import tokenize
+from lat.pipeline.words.text import join_words, tokenize
 
 
 def embed(out, values, questions, classes=CLASSES, attributes=()):
@@ -34,10 +38,25 @@ def values(weights):
         ("How many T-shirts/hats?", ["how", "many", "t", "shirts", "hats"]),
         ("Isn't the man\N{RIGHT SINGLE QUOTATION MARK}s café 'open'?", ["isn't", "the", "man", "'s", "café", "open"]),
         ("the letter 's' on hot_dogs", ["the", "letter", "s", "on", "hot", "dogs"]),
+        ("हरी घास में छोटी थाली रखी।", ["हरी", "घास", "में", "छोटी", "थाली", "रखी"]),
+        ("桌上有2个iPhone。", ["桌", "上", "有", "2", "个", "iphone"]),
+        ("テーブルの上", ["テーブル", "の", "上"]),
+        ("Две КОШКИ, δύο γάτες", ["две", "кошки", "δύο", "γάτες"]),
     ],
 )
 def test_tokenize(text, words):
     assert tokenize(text) == words
+
+
+@given(st.text("abs'é2_ -.,\N{RIGHT SINGLE QUOTATION MARK}S"))
+def test_english_tokens_are_those_of_the_released_rule(text):
+    rule = r"(?<=\w)'s\b|[^\W_]+(?:'(?!s\b)[^\W_]+)*"
+    assert tokenize(text) == re.findall(rule, text.lower().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'"))
+
+
+@pytest.mark.parametrize("caption", ["a man 's hat", "红色的桌上有2个球", "हरी घास में", "две кошки"])
+def test_a_caption_is_written_as_its_script_writes_it(caption):
+    assert join_words(tokenize(caption.replace(" 's", "'s"))) == caption
 
 
 def test_phrases_aliases_and_unknown_words(tmp_path, values):
@@ -73,10 +92,7 @@ def test_a_vector_is_the_centred_state_of_the_word_alone(tmp_path, values, monke
 def test_real_vectors_put_words_near_their_labels(tmp_path):
     values = read_params(ROOT / "params.yaml")["embeddings"]["minilm"]
     wanted = {"people": "person", "kittens": "cat", "sedans": "car", "mugs": "cup", "motorbikes": "motorcycle"}
-    try:
-        parse_entry("embeddings", "minilm", values).fetch()
-    except LatError as error:
-        pytest.skip(f"the weights can't be downloaded: {error}")
+    skip_if_offline(values["weights"])
     store, vectors = embed(tmp_path / "w", values, list(wanted), list(wanted.values()))
     assert {word: store.classes[np.argmax(store.tables["L"] @ vectors[word])] for word in wanted} == wanted
 

@@ -16,6 +16,7 @@ class LearnedWords(nn.Module):
     def __init__(self, model: nn.Module, initial: Tensor, label_words: list[list[int]], shared: bool) -> None:
         super().__init__()
         self.model = model
+        self.replaces_classes = True  # false for a version 1 checkpoint, which was trained with the initial vectors
         self.words = nn.Parameter(initial.clone())
         self.label_words = None if shared else nn.Parameter(torch.randn_like(initial))
         rows = [torch.tensor(ids, dtype=torch.long) for ids in label_words or [[]]]
@@ -30,4 +31,7 @@ class LearnedWords(nn.Module):
         labels = (per_word * self.shares[batch.label_ids, :, None]).sum(2)
         words = nn.functional.embedding(batch.word_ids.clamp(min=0), self.words)
         words = torch.where(batch.word_ids[..., None] < 0, batch.words, words)
-        return self.model(replace(batch, words=words, labels=labels))
+        classes = batch.classes
+        if self.replaces_classes and len(classes):
+            classes = (nn.functional.embedding(self.ids, table) * self.shares[..., None]).sum(1)
+        return self.model(replace(batch, words=words, labels=labels, classes=classes))

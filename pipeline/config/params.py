@@ -3,8 +3,11 @@
 from pathlib import Path
 from typing import Any
 
+from ruamel.yaml import YAML, YAMLError
+
 from ..io.files import read_yaml
 from ..runtime.errors import LatError
+from .locations import TEMPLATE, is_project
 from .sources import load_source
 
 PARAMS = Path("params.yaml")
@@ -35,3 +38,22 @@ def parse_entry(section: str, key: str, values: dict[str, Any]) -> Any:
 
 def read_entry(section: str, key: str) -> Any:
     return parse_entry(section, key, entry(read_params(), section, key))
+
+
+def nearest_params() -> dict[str, Any]:
+    """The current folder's settings if it is a LAT project, or else the defaults."""
+    return read_params(PARAMS if is_project(Path()) else TEMPLATE / PARAMS)
+
+
+def parse_changes(changes: list[str]) -> dict[str, Any]:
+    """Values from `name=value` options, typed as in params.yaml."""
+    values = {}
+    for change in changes:
+        name, _, value = change.partition("=")
+        try:
+            values[name] = YAML(typ="safe").load(value)
+        except YAMLError:
+            raise LatError(f"{change!r} is not name=value with a YAML value.") from None
+        if not value:
+            raise LatError(f"{change!r} has no value. Write name=value.")
+    return values

@@ -1,8 +1,8 @@
 """Validated settings, and messages that give the valid choices."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ..runtime.errors import LatError
 
@@ -40,3 +40,19 @@ class Entry(Strict):
 
     def require(self) -> None:
         """Refuses, before any long work, an entry that lacks a library or a file that only the user can supply."""
+
+
+class ClusterSettings(Strict):
+    """The `cluster` section of params.yaml."""
+
+    workers: int | None = Field(None, ge=1)
+    scheduler: str | None = Field(None, min_length=1)  # an address, or a scheduler file
+    save_seconds: float = Field(120.0, ge=0)  # how often training saves the state from which it can resume
+
+
+class TableSettings(Strict):
+    """The `tables` section of params.yaml."""
+
+    seeds: int = Field(3, ge=1)
+    small: bool = False
+    instead: dict[Literal["dataset", "features", "words"], dict[str, str | None]] = Field({})

@@ -1,5 +1,6 @@
 """A few thousand of COCO's val2014 images with their VQA v2 questions and captions, split by image."""
 
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -7,18 +8,19 @@ from pydantic import Field
 from rich.filesize import decimal
 
 from ..io.downloads import download
-from ..io.files import cache_folder, hash_json
+from ..io.files import cache_folder
+from ..io.hashing import hash_json
 from ..io.unpacking import require_space
 from ..runtime.console import progress, say
 from ..runtime.threads import map_ahead
-from ..store.tables import Row
+from ..store.tables import SPLITS, Row
+from .counts import mark_by_wording
 from .downloads.origins import Origins
 from .downloads.pictures import VAL, locate
-from .formats import howmanyqa
 from .formats.captions import read_karpathy
 from .published import PublishedSettings, read_published_vqa
 
-# By position, so that more images leave the earlier ones as they were.
+# Assigned by position, so that asking for more images leaves the earlier ones in their splits.
 SPLIT_CYCLE = ("train", "val", "test", *["train"] * 5)
 IMAGE_BYTES = 165_000  # val2014's mean
 CONNECTIONS = 8
@@ -38,8 +40,12 @@ class Settings(PublishedSettings):
             [row | {"split": splits[row["image_id"]]} for row in rows if row["image_id"] in splits]
             for rows in (questions, read_karpathy(origins.find("karpathy", "dataset_coco.json")))
         )
-        howmanyqa.mark_by_wording(questions)
+        mark_by_wording(questions)
         return questions + captions
+
+    def describe_splits(self, rows: list[Row]) -> list[str]:
+        sizes = Counter(split for _, split in {(row["image"], row["split"]) for row in rows})
+        return ["LAT split these pictures itself: " + ", ".join(f"{sizes[split]:,} {split}" for split in SPLITS) + "."]
 
     def locate(self, origins: Origins, rows: list[Row]) -> list[Path]:
         if origins[VAL].path or not origins[VAL].single:

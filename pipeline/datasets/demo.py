@@ -8,11 +8,12 @@ from typing import Any
 
 from pydantic import Field
 
-from ..io.files import hash_file, hash_files, read_yaml, write_json
+from ..io.files import read_yaml, write_json
+from ..io.hashing import hash_file, hash_files
 from ..store.tables import Row, Tables
 from .base import DatasetSettings
+from .counts import NUMBER_WORDS
 from .demo_scenes import SIZE, Scene, compose
-from .formats.howmanyqa import NUMBER_WORDS
 
 # By position, so that more scenes leave the earlier ones as they were.
 SPLIT_CYCLE = ("train", "train", "train", "train", "val", "test")

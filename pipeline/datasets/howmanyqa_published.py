@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from ..io.files import hash_file
+from ..io.hashing import hash_file
 from ..store.tables import GENOME, Row
 from .downloads.drawn_boxes import write_boxes
 from .downloads.origins import Origins
@@ -33,7 +33,8 @@ class Settings(PublishedSettings):
         if self.train_on != "vqa":
             rows += [row for row in read_published_genome(origins) if (GENOME, row["question_id"]) in splits]
         howmanyqa.mark_listed(rows, splits, path)
-        return [row | {"split": row["count_split"]} for row in rows if row.get("count_split")]
+        uncounted = [row | {"left_out": row["count_left_out"]} for row in rows if "count_left_out" in row]
+        return [row | {"split": row["count_split"]} for row in rows if row.get("count_split")] + uncounted
 
     def box_files(self, origins: Origins, rows: list[Row], out: Path) -> dict[str, str]:
         if not self.boxes:

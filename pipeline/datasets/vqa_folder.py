@@ -7,11 +7,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from ..io.images import is_box_file, is_image
+from ..io.image_files import is_box_file, is_image
 from ..runtime.console import say
 from ..runtime.errors import LatError, some
-from ..store.tables import SPLITS, Row, Tables
+from ..store.tables import SPLITS, Row, Tables, separate_left_out
 from .base import DatasetSettings
+from .counts import mark_by_wording
 from .formats import howmanyqa
 from .formats.captions import read_coco, read_karpathy
 from .formats.genome import extra_questions, read_genome
@@ -77,23 +78,24 @@ class Settings(DatasetSettings):
         captions = read_karpathy(layout.karpathy) if layout.karpathy else []
         captions += [row for split, path in layout.coco_captions.items() for row in read_coco(path, split)]
         extra = extra_questions(read_genome(*layout.genome), questions) if layout.genome else []
+        extra, left_out = separate_left_out(extra)
         if layout.counting_ids:
             howmanyqa.mark_listed(questions + extra, self._counting_splits(layout.counting_ids), layout.counting_ids)
         elif questions:
             say('There is no HowMany-QA id file, so the counting questions are those that ask "how many".')
-            howmanyqa.mark_by_wording(questions)
+            mark_by_wording(questions)
         questions += extra
 
         if not layout.images:
             say("There are no images, so this data set works only with imported features.")
             for row in (*questions, *captions):
                 row["image"] = str(row["image_id"])
-            return Tables(Path(self.path), {}, questions, captions)
+            return Tables(Path(self.path), {}, questions, captions, left_out=left_out)
         top = posixpath.commonpath([posixpath.dirname(name) for name in layout.images])
         images = {name.removeprefix(f"{top}/"): files[name] for name in layout.images}
         self._name_images([*questions, *captions], images)
         boxes = {str(Path(self.path, name)): each for name, each in files.items() if is_box_file(name)}
-        return Tables(Path(self.path, top), images, questions, captions, boxes)
+        return Tables(Path(self.path, top), images, questions, captions, boxes, left_out=left_out)
 
     def _counting_splits(self, path: Path) -> dict[tuple[str, int], str]:
         splits = howmanyqa.read_splits(path)

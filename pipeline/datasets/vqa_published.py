@@ -3,9 +3,9 @@
 from typing import Literal
 
 from ..store.tables import Row
+from .counts import mark_by_wording
 from .downloads.origins import Origins
 from .downloads.pictures import TEST, TRAIN, VAL
-from .formats import howmanyqa
 from .formats.genome import extra_questions
 from .published import PublishedSettings, read_published_genome, read_published_vqa
 
@@ -22,5 +22,5 @@ class Settings(PublishedSettings):
     def rows(self, origins: Origins) -> list[Row]:
         splits = ["train", "val"] + ["test"] * self.test
         rows = [row for split in splits for row in read_published_vqa(origins, self.version, split)]
-        howmanyqa.mark_by_wording(rows)
+        mark_by_wording(rows)
         return rows + extra_questions(read_published_genome(origins), rows) if self.genome else rows

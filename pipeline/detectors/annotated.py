@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ..datasets.formats.box_files import Annotation, read_boxes
 from ..io.downloads import fetch_file
-from ..io.image_ids import image_id
+from ..io.image_ids import find_key
 from ..runtime.errors import LatError
 from .base import Detections, Detector, DetectorSettings, Files, Size
 
@@ -51,9 +51,9 @@ class Annotations(Detector):
 
     def prepare(self, image: Image.Image, name: str) -> Tensor:
         """(R, 5) corners and label, the largest boxes first."""
-        if image_id(name) not in self.images:
+        if not (key := find_key(name, self.images)):
             raise ValueError("no annotation file lists it")
-        boxes, drawn_on = self.images[image_id(name)]
+        boxes, drawn_on = self.images[key]
         if drawn_on == image.size[::-1] != image.size:
             raise ValueError(f"it is {image.width}x{image.height}, and was annotated turned on its side")
         boxes = sorted(boxes, key=lambda box: -box[2] * box[3])[: self.max_regions]

@@ -1,5 +1,6 @@
 """What every detector takes and gives."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal, Self
@@ -50,7 +51,8 @@ class DetectorSettings(Entry, ABC):
     """A detector's file subclasses this, or a class below, as `Settings`."""
 
     by_name: ClassVar[bool] = False  # whether regions depend on the file's name as well as its content
-    has_own_features: ClassVar[bool] = False
+    has_own_features: ClassVar[bool] = False  # whether `backbone: detector` is allowed
+    max_aspect_ratio: ClassVar[float] = math.inf  # a thinner image is stretched to this before the detector sees it
 
     backbone: str = Field(min_length=1)
     precision: Literal["auto", "float32"] = "auto"
@@ -80,6 +82,8 @@ class DetectorSettings(Entry, ABC):
 
 class ScoredSettings(DetectorSettings):
     """For a network that scores its boxes."""
+
+    max_aspect_ratio = 20
 
     weights: str = Field(min_length=1)
     threshold: float = Field(0.7, ge=0, le=1)

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ..io.class_names import fetch_names, read_names
 from ..io.downloads import fetch_file
-from ..io.files import hash_json
+from ..io.hashing import hash_json
 from ..io.hub import Weights
 from ..runtime.errors import LatError
 from .base import Detections, Detector, Files, ShortSideSettings, Size

@@ -7,7 +7,8 @@ import torch
 from PIL import Image
 from torch.utils._pytree import tree_leaves
 
-from ..io.hub import Weights, fetch_weights, load_pretrained
+from ..io.hub import Weights, fetch_weights
+from ..io.pretrained import load_pretrained
 from ..runtime.errors import LatError
 from .base import Detections, Detector, Files, ShortSideSettings, Size
 from .networks.backbone import pool_boxes

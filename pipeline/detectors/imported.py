@@ -2,19 +2,18 @@
 
 from pathlib import Path
 
-from ..config.sources import fingerprint
+from ..config.cache_keys import code_hash
+from ..config.named_files import hash_named_files
 from ..imports.job import ImportSettings, import_features
-from ..io.files import hash_remembered
-from ..store.feature_cache import Pool, is_sound, publish
+from ..store.feature_cache import FeatureCache, keep_if_undamaged, link_store
 
 
 class Settings(ImportSettings):
     def build(self, out: Path) -> None:
-        """Imports through the pool, so that projects and experiments share one copy."""
-        others = [Path(name).expanduser() for name in (self.classes, self.attributes, self.classifier) if name]
-        paths = [*self.feature_files(), *filter(Path.is_file, others)]
-        inputs = dict(zip(map(str, paths), hash_remembered(paths), strict=True))
-        with Pool.hold({"settings": self.model_dump(), "code": fingerprint(self.source)}) as pool:
-            if not is_sound(whole := pool.path("whole", inputs)):
-                import_features(self, whole)
-            publish(whole, out)
+        """Imports through the feature cache, so that projects and experiments share one copy."""
+        values = self.model_dump()
+        with FeatureCache.open({"settings": values, "code": code_hash((self.source, "Settings"))}) as cache:
+            cached = cache.path("whole", hash_named_files(values))
+            if not keep_if_undamaged(cached):
+                import_features(self, cached)
+            link_store(cached, out)

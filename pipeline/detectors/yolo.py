@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from ..io.downloads import fetch_file
 from ..io.files import cache_folder
 from ..io.state_dicts import check_fit
-from ..runtime.errors import LatError
+from ..runtime.errors import LatError, first_line
 from .base import Detections, Detector, Files, ScoredSettings, Size
 from .networks.tuning import lower_precision
 
@@ -114,7 +114,7 @@ def _load(path: Path) -> Any:
     try:
         model, _ = load_checkpoint(str(path))
     except Exception as error:  # a damaged pickle can raise anything
-        reason = str(error).removeprefix("ERROR").strip().partition("\n")[0]
+        reason = first_line(error).removeprefix("ERROR").strip()
         raise LatError(f"{path} is not an Ultralytics checkpoint: {reason}") from None
     if model.task != "detect" or not isinstance(model, DetectionModel):
         raise LatError(f"{path} is a model for the task `{model.task}`. Choose detection weights.")

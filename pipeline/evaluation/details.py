@@ -13,15 +13,16 @@ from ..training.loader import Loader, Split
 from .prediction import explain
 
 GALLERY_SIZE = 36
+GALLERY_SCORES = ("accuracy", "soft_accuracy", "exact_match", "cider", "rouge_l")  # the first that a task has is shown
 
 
 def describe(
     model: nn.Module, loader: Loader, split: Split, predictions: list[Any], values: dict[str, np.ndarray]
 ) -> dict[str, Any]:
     task, examples = loader.task, split.examples
-    questions = examples["question"].to_pylist() if task.asks else [None] * len(split)
+    questions = examples["question"].to_pylist() if task.has_question else [None] * len(split)
     images = examples["image"].to_pylist()
-    # By content, so that all the models of a task show the same examples, whatever they answered.
+    # Picked by a hash of their content, so that all models of a task show the same examples.
     picked = np.argsort(
         [zlib.crc32(f"{image} {text}".encode()) for image, text in zip(images, questions, strict=True)], stable=True
     )
@@ -29,14 +30,19 @@ def describe(
     regions = [loader.regions.at(row) for row in split.image_rows[picked]]
     asked, answers = ([each[index] for index in picked] for each in (questions, predictions))
     shown = explain(model, task, loader.batch(split, picked), asked, answers, regions, loader.regions.classes)
-    merit = next((name for name in ("accuracy", "exact_match", "cider") if name in values), None)
+    score_name = next((name for name in GALLERY_SCORES if name in values), None)
     gallery = [
-        asdict(prediction) | {"image": images[index], "truths": truths, "score": merit and float(values[merit][index])}
+        asdict(prediction)
+        | {"image": images[index], "truths": truths, "score": score_name and float(values[score_name][index])}
         for index, prediction, truths in zip(picked, shown, task.truths(examples.take(picked)), strict=True)
     ]
     overall = {name: each for name, each in values.items() if not np.isnan(each).any()}
     groups = {name: _by_group(labels, overall) for name, labels in task.groups(examples).items()}
-    return {"groups": {name: each for name, each in groups.items() if len(each) > 1}, "gallery": gallery}
+    return {
+        "groups": {name: each for name, each in groups.items() if len(each) > 1},
+        "score_name": score_name,
+        "gallery": gallery,
+    }
 
 
 def _by_group(labels: list[Any], values: dict[str, np.ndarray]) -> dict[str, dict[str, float]]:

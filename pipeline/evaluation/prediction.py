@@ -23,7 +23,8 @@ class Prediction:
     size: tuple[int, int]
     boxes: list[list[float]]  # x1, y1, x2, y2 in pixels of the upright image
     labels: list[str]
-    region_weights: list[list[float]] | None  # one row, or one per word of a caption; none if it does not attend
+    region_weights: list[list[float]] | None  # one row, or one per word of a caption; None if it does not attend
+    counted_class: str | None = None  # for a count: the detector's class that was counted. None marks a guess
 
 
 @torch.inference_mode()
@@ -55,3 +56,8 @@ def explain(
         boxes = found.boxes.astype(float).round(1).tolist()
         predictions.append(Prediction(question, answer, words, on_words, found.size, boxes, labels, on_regions))
     return predictions
+
+
+def answer_text(prediction: Prediction) -> str:
+    """The answer, with the class that was counted: `3 (cup)`."""
+    return f"{prediction.answer} ({prediction.counted_class})" if prediction.counted_class else str(prediction.answer)

@@ -1,13 +1,18 @@
-"""What DVC can't see for itself: the code that each stage imports, and the local weights that it loads.
+"""What DVC can't see for itself: the code that each stage runs, and the content of the files that settings name.
 
-Each stage depends on one small file of hashes. It changes exactly when one of those does, with no list to keep by hand.
+Each stage depends on small files of hashes. They change exactly when something that decides its result does.
 """
 
 from pathlib import Path
+from typing import Any
 
+from ..config.cache_keys import code_hash
+from ..config.locations import ROOT
 from ..config.settings import Entry
-from ..config.sources import fingerprint
-from ..io.files import hash_json, hash_remembered, list_files, write_json
+from ..io.files import write_json
+from ..io.hashing import hash_path
+from ..training.cache_key import training_key
+from ..training.settings import ModelSettings
 from .validation import Experiment
 
 
@@ -19,28 +24,26 @@ def write_fingerprints(experiment: Experiment, out: Path) -> None:
     }
     for stage, settings in entries.items():
         write_json(out / f"{stage}.json", entry_fingerprint(stage, settings))
-    for stage in ("fetch", "report"):
-        write_json(out / f"{stage}.json", {"code": fingerprint(f"stages/{stage}.py")})
     for key, model in experiment.models.items():
-        for stage in ("train", "evaluate"):
-            code = fingerprint(f"stages/{stage}.py", model.source, model.task_source)
-            # DVC watches the entry, but not those that it is `like`.
-            write_json(out / stage / f"{key}.json", {"code": code, "settings": model.model_dump()})
+        write_json(out / "train" / f"{key}.json", training_key(model))
+        write_json(out / "evaluate" / f"{key}.json", evaluation_fingerprint(model))
+    tasks = {
+        key: {"code": code_hash((model.task_source, "Task")), "settings": model.for_task()}
+        for key, model in experiment.models.items()
+    }
+    write_json(out / "check_data.json", {"code": code_hash(("stages/check_data.py", "check_data")), "tasks": tasks})
+    # The report is all wording, so any edit to its files counts.
+    wording = hash_path(ROOT / "pipeline/report")
+    wording = {name: each for name, each in wording.items() if "__pycache__" not in name}
+    write_json(out / "report.json", {"code": code_hash(("stages/report.py", "report")), "files": wording})
 
 
-def entry_fingerprint(stage: str, settings: Entry) -> dict[str, object]:
-    weights = hash_json(hash_remembered(_local_files(settings)))
-    return {"code": fingerprint(f"stages/{stage}.py", settings.source), "weights": weights}
+def entry_fingerprint(stage: str, settings: Entry) -> dict[str, Any]:
+    """For `prepare`, `extract` or `embed`, with the entry of params.yaml that it runs."""
+    code = code_hash((f"stages/{stage}.py", stage), (settings.source, "Settings"))
+    return {"code": code, "settings": settings.model_dump()}
 
 
-def _local_files(settings: Entry) -> list[Path]:
-    """The files that the entry's settings name. A data set's have a stage of their own."""
-    values = settings.model_dump(exclude={"source", "path"}).values()
-    names = [name for value in values for name in (value if isinstance(value, list) else [value])]
-    files = []
-    for path in (Path(name).expanduser() for name in names if isinstance(name, str) and name):
-        if path.is_dir():
-            files += [path / name for name in list_files(path)]
-        elif path.is_file():
-            files.append(path)
-    return files
+def evaluation_fingerprint(model: ModelSettings) -> dict[str, Any]:
+    code = code_hash(("stages/evaluate.py", "evaluate"), model.model_code, (model.task_source, "Task"))
+    return {"code": code, "settings": model.for_prediction()}

@@ -10,10 +10,8 @@ from pydantic import Field
 
 from ..config.params import FOLDERS, entry, parse_entry
 from ..config.selection import SELECTORS, SELF_CRITICAL, selected_models
-from ..config.settings import Entry, Strict
+from ..config.settings import ClusterSettings, Entry, Strict, TableSettings
 from ..datasets.base import DatasetSettings
-from ..papers.description import TableSettings
-from ..runtime.cluster import ClusterSettings
 from ..runtime.errors import LatError
 from ..training.settings import ModelSettings, read_model
 from ..words.base import WordSettings
@@ -75,7 +73,7 @@ def check_params(params: dict[str, Any]) -> Experiment:
 
 
 def _trained_models(params: dict[str, Any]) -> dict[str, ModelSettings]:
-    """Those of `train`, then the self-critical ones."""
+    """The models of `train`, then the self-critical ones. Each is built once, to find sizes that do not fit."""
     models = {key: read_model(params, key) for key in params["models"]}
     for key in params["self_critical"]:
         if key not in params["train"]:
@@ -91,9 +89,9 @@ def _trained_models(params: dict[str, Any]) -> dict[str, ModelSettings]:
         task.outputs = ["some", "made", "up"]
         try:
             with torch.device("meta"):  # allocates nothing
-                settings.make_model(8, 8, *task.sizes(8))
-        except (ValueError, RuntimeError) as error:
+                settings.make_model(8, 8, task.sizes(8))
+        except (ValueError, RuntimeError, TypeError) as error:
             raise LatError(f"models.{key}: {error}.") from None
-        except TypeError as error:
-            raise LatError(f"models.{key}: {settings.source} is not a {settings.task} model: {error}.") from None
+        except LatError as error:
+            raise LatError(f"models.{key}: {error}") from None
     return trained

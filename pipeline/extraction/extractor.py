@@ -1,7 +1,8 @@
-"""Images to regions on one device. This file and its imports decide a store's values."""
+"""Turning images into regions on one device. `Extractor` and what it uses decide the values in a store."""
 
+import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from itertools import groupby, islice
 from typing import Any, Self
@@ -11,17 +12,15 @@ import torch
 from ..detectors.base import Detections, DetectorSettings, Files
 from ..detectors.networks.backbone import CropEncoder, fetch_backbone
 from ..io.images import channels_first, decode_image
+from ..runtime.batch_sizes import IMAGES_PER_BATCH
 from ..runtime.device import fastest_dtype
 from ..runtime.errors import LatError
 from ..store.image_regions import Regions
 
-# One image already fills a CPU, and a larger batch only falls out of its cache.
-IMAGES_PER_BATCH = {"cpu": 1, "cuda": 16}
-
 
 @dataclass(frozen=True)
 class Recipe:
-    """Settings, with the weights that they name."""
+    """A detector's settings, with the local files of the weights that they name."""
 
     settings: DetectorSettings
     files: Files
@@ -45,6 +44,7 @@ class Recipe:
 class Prepared:
     pixels: torch.Tensor  # (3, height, width) uint8, for crops
     inputs: torch.Tensor  # for the detector
+    detector_size: tuple[int, int]  # of the image as the detector got it, which is `size` unless it was stretched
 
     @property
     def size(self) -> tuple[int, int]:
@@ -52,9 +52,10 @@ class Prepared:
 
 
 class Extractor:
-    def __init__(self, recipe: Recipe, device: torch.device) -> None:
-        self.device = device
-        self.dtype = fastest_dtype(device) if recipe.settings.precision == "auto" else torch.float32
+    def __init__(self, recipe: Recipe, device: torch.device, dtype: torch.dtype | None = None) -> None:
+        """With no `dtype`, it is chosen from the `precision` setting and the device."""
+        self.device, self.max_aspect_ratio = device, recipe.settings.max_aspect_ratio
+        self.dtype = dtype or (fastest_dtype(device) if recipe.settings.precision == "auto" else torch.float32)
         self.detector = recipe.settings.load(recipe.files, device, self.dtype)
         self.encoder = CropEncoder(recipe.files["backbone"], device, self.dtype) if recipe.settings.crops else None
 
@@ -65,7 +66,11 @@ class Extractor:
     def prepare(self, data: bytes, name: str) -> Prepared:
         """Decodes and resizes an image file's bytes. Safe to call from several threads."""
         image = decode_image(data)
-        return Prepared(torch.from_numpy(channels_first(image)), self.detector.prepare(image, name))
+        # A detector's own resizing would shrink the short side of a thin strip to nothing, so it is stretched first.
+        shortest = math.ceil(max(image.size) / self.max_aspect_ratio)
+        size = max(image.width, shortest), max(image.height, shortest)
+        inputs = self.detector.prepare(image if size == image.size else image.resize(size), name)
+        return Prepared(torch.from_numpy(channels_first(image)), inputs, size)
 
     @torch.inference_mode()
     def __call__(self, images: Iterable[Prepared]) -> list[Regions]:
@@ -77,9 +82,9 @@ class Extractor:
                 inputs = torch.stack([image.inputs for image in batch]).to(self.device)
                 if inputs.ndim == 4:
                     inputs = inputs.contiguous(memory_format=torch.channels_last)
-                sizes = [image.size for image in batch]
-                detections = self.detector.detect(inputs, sizes)
-                found.extend(zip(detections, sizes, strict=True))
+                detections = self.detector.detect(inputs, [image.detector_size for image in batch])
+                detections = list(map(_unstretched, detections, batch))
+                found.extend(zip(detections, [image.size for image in batch], strict=True))
                 if self.encoder:
                     for image, each in zip(batch, detections, strict=True):
                         yield from self.encoder.crops(image.pixels, each.boxes)
@@ -93,9 +98,16 @@ class Extractor:
 
     def _batches(self, images: Iterable[Prepared]) -> Iterator[list[Prepared]]:
         # Padding to a neighbour's size would change an image's regions, so only equal shapes share a batch.
-        for _, alike in groupby(images, key=lambda image: image.inputs.shape):
-            while batch := list(islice(alike, IMAGES_PER_BATCH[self.device.type])):
+        for _, same_shape in groupby(images, key=lambda image: image.inputs.shape):
+            while batch := list(islice(same_shape, IMAGES_PER_BATCH[self.device.type])):
                 yield batch
+
+
+def _unstretched(found: Detections, image: Prepared) -> Detections:
+    if image.detector_size == image.size:
+        return found
+    scale = found.boxes.new_tensor(image.size * 2) / found.boxes.new_tensor(image.detector_size * 2)
+    return replace(found, boxes=found.boxes * scale)
 
 
 def _regions(found: Detections, features: torch.Tensor, size: tuple[int, int]) -> Regions:

@@ -17,10 +17,11 @@ class Row:
     where: str  # the file, and the line and id if it has lines
     name: str
     regions: Regions
+    from_genome: bool = False
 
 
 @contextmanager
-def blaming(row: Row) -> Iterator[None]:
+def naming_row(row: Row) -> Iterator[None]:
     try:
         yield
     except ValueError as error:

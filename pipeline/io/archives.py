@@ -49,9 +49,6 @@ def streams(path: Path, choose: Callable[[list[str]], list[str]]) -> Iterator[tu
         names = [name for name in archive.namelist() if not name.endswith("/") and PurePosixPath(name).name[0] != "."]
         for name in choose(sorted(names)):
             with archive.open(name) as member:
-                if archive.getinfo(name).compress_type == zipfile.ZIP_DEFLATED:
-                    # Inflating is most of the work, ISA-L is much faster at it, and zipfile has no way to ask.
-                    vars(member)["_decompressor"] = isal_zlib.decompressobj(-zlib.MAX_WBITS)
                 yield f"{path}/{name}", io.BufferedReader(cast(io.RawIOBase, member), BUFFER_BYTES)
 
 

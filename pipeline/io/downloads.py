@@ -13,7 +13,8 @@ from filelock import FileLock
 
 from ..runtime.console import progress
 from ..runtime.errors import LatError
-from .files import cache_folder, hash_remembered
+from .files import cache_folder
+from .hashing import hash_path
 from .hub import Weights
 
 TIMEOUT_SECONDS = 60
@@ -27,7 +28,7 @@ def fetch_file(source: str, setting: str) -> Weights:
         path = download(source, download_path(source), f"give its path as `{setting}` in params.yaml")
     elif not (path := Path(source).expanduser().resolve()).is_file():
         raise LatError(f"`{setting}` is {source}, which is not a file.")
-    return Weights(path, *hash_remembered([path]))
+    return Weights(path, hash_path(path)[path.name])
 
 
 def download_path(source: str) -> Path:

@@ -1,13 +1,9 @@
-"""Listing, hashing and linking files."""
+"""Listing, reading and linking files."""
 
-import hashlib
 import json
 import os
 import shutil
-import tempfile
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,21 +12,18 @@ from ruamel.yaml import YAML, AliasEvent, YAMLError
 
 from ..runtime.errors import LatError
 
-STAGING_PREFIX = ".writing-"
-LARGE_BYTES = 2**29
-
 
 def cache_folder() -> Path:
     return Path(os.environ.get("LAT_CACHE") or user_cache_path("lat")).expanduser().resolve()
 
 
 def list_files(folder: Path) -> list[str]:
-    """Sorted relative paths of the files under a folder, through links, without hidden ones."""
+    """The sorted relative paths of the files under a folder. Follows links, and skips hidden files."""
     if not folder.is_dir():
         raise LatError(f"{folder} is not a folder.")
 
     def walk(here: Path, prefix: str, above: frozenset[Path]) -> Iterator[str]:
-        if (real := here.resolve()) in above:
+        if (real := here.resolve()) in above:  # a link back to a parent folder
             return
         for entry in os.scandir(here):
             if entry.name.startswith("."):
@@ -41,34 +34,6 @@ def list_files(folder: Path) -> list[str]:
                 yield prefix + entry.name
 
     return sorted(walk(folder, "", frozenset()))
-
-
-def hash_file(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def hash_remembered(paths: Sequence[Path]) -> list[str]:
-    """Each file's hash. Those of a large set are kept while no file is touched, so gigabytes are not read every run."""
-    stats = [path.stat() for path in paths]
-    if sum(stat.st_size for stat in stats) < LARGE_BYTES:
-        return list(map(hash_file, paths))
-    identity = [(stat.st_dev, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats]
-    note = cache_folder() / "hashes" / hash_json(identity)
-    if not note.is_file() or len(known := note.read_text().split("\n")[:-1]) != len(paths):
-        known = list(map(hash_file, paths))
-        note.parent.mkdir(parents=True, exist_ok=True)
-        note.write_text("".join(f"{each}\n" for each in known))
-    return known
-
-
-def hash_files(folder: Path, names: Sequence[str]) -> dict[str, str]:
-    with ThreadPoolExecutor() as threads:
-        return dict(zip(names, threads.map(hash_file, (folder / name for name in names)), strict=True))
-
-
-def hash_json(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
 def read_json(path: Path) -> Any:
@@ -100,20 +65,8 @@ def read_yaml(path: Path) -> Any:
 
 
 def link_or_copy(source: str, target: str) -> None:
-    """A hard link where the file system allows one, so that a store takes its size on disk once."""
+    """Makes a hard link if the file system allows one, so that the data is on disk only once."""
     try:
         os.link(source, target)
     except OSError:
         shutil.copyfile(source, target)
-
-
-@contextmanager
-def staged(target: Path) -> Iterator[Path]:
-    """Yields a path at which to build a folder, which replaces `target` only once it is whole."""
-    target = target.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=STAGING_PREFIX, dir=target.parent) as scratch:
-        yield Path(scratch, "new")
-        if target.exists():
-            target.rename(Path(scratch, "old"))
-        Path(scratch, "new").rename(target)

@@ -1,29 +1,20 @@
-"""Finding and decoding image files."""
+"""Decoding image files."""
 
 import io
-import re
 import warnings
 from pathlib import Path
 
 import numpy as np
+import pi_heif
 from PIL import Image, ImageOps
 
-FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF")
-SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif")
+FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "AVIF", "HEIF", "JPEG2000", "PPM")
 MAX_PIXELS = 100_000_000
 # Pillow's decoders report damage as any of these.
 DECODE_ERRORS = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
 
+pi_heif.register_heif_opener()
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS refuses them instead
-
-
-def is_image(name: str) -> bool:
-    return name.lower().endswith(SUFFIXES)
-
-
-def is_box_file(name: str) -> bool:
-    """Whether it is named as COCO's or Visual Genome's annotations of boxes are."""
-    return bool(re.fullmatch(r"(.*/)?(instances[^/]*|objects)\.json", name.lower()))
 
 
 def channels_first(image: Image.Image) -> np.ndarray:
@@ -32,11 +23,13 @@ def channels_first(image: Image.Image) -> np.ndarray:
 
 
 def open_image(source: Path | io.BytesIO) -> Image.Image:
-    """Reads the header alone."""
+    """Reads only the header."""
     try:
         image = Image.open(source, formats=FORMATS)
     except Image.UnidentifiedImageError:
         raise ValueError(f"not one of {', '.join(FORMATS)}") from None
+    except RuntimeError as error:  # from the AVIF and HEIF decoders
+        raise ValueError(error) from None
     if image.width * image.height > MAX_PIXELS:
         image.close()
         raise ValueError(f"{image.width}x{image.height} is over the limit of {MAX_PIXELS:,} pixels")
@@ -44,8 +37,11 @@ def open_image(source: Path | io.BytesIO) -> Image.Image:
 
 
 def decode_image(data: bytes) -> Image.Image:
-    """8-bit RGB, upright, on white where transparent: the frame that boxes and crops share."""
-    image = ImageOps.exif_transpose(open_image(io.BytesIO(data)))
+    """Gives 8-bit RGB, rotated by its EXIF tag, and white where it was transparent. Boxes refer to this image."""
+    try:
+        image = ImageOps.exif_transpose(open_image(io.BytesIO(data)))
+    except RuntimeError as error:  # as in `open_image`
+        raise ValueError(error) from None
     if image.mode.startswith("I;16"):  # converting would clip to white
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     elif image.mode in ("I", "F"):

@@ -10,7 +10,7 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from ..runtime.errors import LatError, some
+from ..runtime.errors import LatError, first_line, some
 
 STEP_COUNT = "num_batches_tracked"  # norms have one in some versions of torch, and never use it at inference
 ARRAY_PARTS = {
@@ -53,21 +53,22 @@ def read_state_dict(path: Path) -> dict[str, Tensor]:
         tensors = content.get("model", content.get("state_dict", content))
         return {key.removeprefix("module."): torch.as_tensor(value) for key, value in tensors.items()}
     except Exception as error:  # a damaged pickle can raise anything
-        reason = str(error).strip().partition("\n")[0] or type(error).__name__
-        raise LatError(f"{path} is not a checkpoint of tensors alone: {reason}") from None
+        raise LatError(f"{path} is not a checkpoint of tensors alone: {first_line(error)}") from None
 
 
 def check_fit(model: nn.Module, tensors: Mapping[str, Tensor], path: Path) -> None:
     """Refuses missing, extra and misshapen weights, so that none stays random."""
     own = model.state_dict()
     wanted, given = ({key for key in each if not key.endswith(STEP_COUNT)} for each in (own, tensors))
-    problems = {
-        "missing": wanted - given,
-        "extra": given - wanted,
-        "of another shape": {key for key in wanted & given if own[key].shape != tensors[key].shape},
-    }
-    if listing := [f"{len(keys)} {kind} ({some(sorted(keys), 3)})" for kind, keys in problems.items() if keys]:
-        raise LatError(f"{path} does not fit the network. Its weights are: {'; '.join(listing)}.")
+    misshapen = {key for key in wanted & given if own[key].shape != tensors[key].shape}
+    if wanted != given or misshapen:
+        raise LatError(f"{path} does not fit the network. {_describe(wanted - given, given - wanted, misshapen)}")
+
+
+def _describe(missing: set[str], extra: set[str], misshapen: set[str]) -> str:
+    problems = {"missing": missing, "extra": extra, "of another shape": misshapen}
+    listing = [f"{len(keys)} {kind} ({some(sorted(keys), 3)})" for kind, keys in problems.items() if keys]
+    return f"Its weights are: {'; '.join(listing)}."
 
 
 def load_exactly(model: nn.Module, tensors: Mapping[str, Tensor], path: Path) -> None:

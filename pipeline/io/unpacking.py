@@ -7,7 +7,7 @@ from rich.filesize import decimal
 
 from ..runtime.errors import LatError, some
 from .archives import opened_zip
-from .files import staged
+from .staging import staged
 
 MAX_GROWTH = 100  # JSON shrinks about twentyfold
 SPARE_BYTES = 2**24

@@ -1,17 +1,19 @@
-"""Cutting captions into the tokens that the official metrics count."""
+"""Splitting captions into the tokens that the official metrics count."""
 
 import re
 from pathlib import Path
 
+import regex
 from pycocoevalcap.tokenizer import ptbtokenizer
 
+from ..words.text import non_latin_letters
 from .java import Unavailable, run
 
 JAR = Path(ptbtokenizer.__file__).with_name(ptbtokenizer.STANFORD_CORENLP_3_4_1_JAR)
 BRACKETS = {"(": "-lrb-", ")": "-rrb-", "[": "-lsb-", "]": "-rsb-", "{": "-lcb-", "}": "-rcb-"}
 
 _CLITIC = re.compile(r"(?<=\w)(n't|'s|'re|'ve|'ll|'d|'m)\b|(?<=\bcan)(not)\b")
-_TOKEN = re.compile(r"(?:[a-z]\.){2,}|'(?:s|re|ve|ll|d|m)\b|\w+(?:(?:[-/'.]|(?<=\d)[,:](?=\d))\w+)*|[^\w\s\"]")
+_TOKEN = regex.compile(r"(?:[a-z]\.){2,}|'(?:s|re|ve|ll|d|m)\b|\w+(?:(?:[-/'.]|(?<=\d)[,:](?=\d))\w+)*|[^\w\s\"]")
 
 
 def official_tokens(captions: list[str]) -> list[str]:
@@ -36,3 +38,8 @@ def approximate_tokens(captions: list[str]) -> list[str]:
 
 def _without_punctuation(tokens: list[str]) -> str:
     return " ".join(token for token in tokens if token not in ptbtokenizer.PUNCTUATIONS)
+
+
+def is_in_another_script(caption: str) -> bool:
+    """Whether most of its letters are not Latin. The official tokenizer would shred it, or leave it as one word."""
+    return 2 * non_latin_letters(caption) > sum(map(str.isalpha, caption))

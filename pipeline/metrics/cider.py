@@ -16,7 +16,7 @@ BASE = 65_535  # an n-gram's key is its tokens as digits: exact for fewer tokens
 
 class CiderD:
     def __init__(self, references: Iterable[Tensor]) -> None:
-        """Counts the images whose references hold each n-gram. They come in batches."""
+        """Computes each n-gram's document frequency, from batches of the images' references."""
         keys, images = [], 0
         for batch in references:
             ordered = _keys(batch).flatten(1).sort().values
@@ -24,28 +24,30 @@ class CiderD:
             keys.append(ordered[:, 0])
             images += len(batch)
         self.keys, counts = torch.cat(keys).unique(return_counts=True)
-        self.rarity, self.rarest = (images / counts.double()).log(), torch.tensor(images).double().log().item()
+        self.idf, self.unseen_idf = (images / counts.double()).log(), torch.tensor(images).double().log().item()
 
     def __call__(self, captions: Tensor, references: Tensor) -> Tensor:
         """(N, S) scores, on the usual scale of 0 to 10."""
-        (keys, repeats, weights, norms), (their_keys, _, _, their_norms) = map(self._vectors, (captions, references))
-        theirs = _matches(keys[:, :, None], their_keys[:, None])  # (N, S, J, orders, T)
-        # An n-gram that repeats is met at each of its places, and so counts a share at each.
-        shared = (torch.minimum(repeats[:, :, None], theirs) * theirs * (weights / repeats)[:, :, None]).sum(4)
-        cosines = shared / (norms[:, :, None] * their_norms[:, None]).clamp(min=1e-30)
+        (keys, tf, weights, norms), (reference_keys, _, _, reference_norms) = map(self._vectors, (captions, references))
+        reference_counts = _matches(keys[:, :, None], reference_keys[:, None])  # (N, S, J, orders, T)
+        # An n-gram that occurs tf times is visited at each of its positions, so each visit adds 1 / tf of its term.
+        shared = (torch.minimum(tf[:, :, None], reference_counts) * reference_counts * (weights / tf)[:, :, None]).sum(
+            4
+        )
+        cosines = shared / (norms[:, :, None] * reference_norms[:, None]).clamp(min=1e-30)
         # The reference implementation measures a length in bigrams.
-        lengths, their_lengths = ((each[:, :, 1] != 0).sum(2) for each in (keys, their_keys))
-        penalties = (-(lengths[:, :, None] - their_lengths[:, None]).double().square() / (2 * SIGMA**2)).exp()
+        lengths, reference_lengths = ((each[:, :, 1] != 0).sum(2) for each in (keys, reference_keys))
+        penalties = (-(lengths[:, :, None] - reference_lengths[:, None]).double().square() / (2 * SIGMA**2)).exp()
         return 10 * (cosines.mean(3) * penalties).sum(2) / (references[:, :, 0] >= 0).sum(1, keepdim=True)
 
     def _vectors(self, captions: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """At each place and order: the n-gram, its count and its squared rarity. Then each order's norm."""
+        """The n-gram, its tf and its squared idf at each position and order, and then each order's norm."""
         keys = _keys(captions)
-        self.keys, self.rarity = self.keys.to(keys.device), self.rarity.to(keys.device)
+        self.keys, self.idf = self.keys.to(keys.device), self.idf.to(keys.device)
         found = torch.searchsorted(self.keys, keys).clamp(max=len(self.keys) - 1)
-        weights = torch.where(self.keys[found] == keys, self.rarity[found], self.rarest).square() * (keys != 0)
-        repeats = _matches(keys, keys)
-        return keys, repeats, weights, (repeats * weights).sum(3).sqrt()
+        weights = torch.where(self.keys[found] == keys, self.idf[found], self.unseen_idf).square() * (keys != 0)
+        tf = _matches(keys, keys)
+        return keys, tf, weights, (tf * weights).sum(3).sqrt()
 
 
 def _matches(keys: Tensor, among: Tensor) -> Tensor:
@@ -56,7 +58,7 @@ def _matches(keys: Tensor, among: Tensor) -> Tensor:
 
 
 def _keys(captions: Tensor) -> Tensor:
-    """(N, S, orders, T): the n-gram that starts at each place, or zero."""
+    """(N, S, orders, T): the n-gram that starts at each position, or zero."""
     digits = functional.pad((captions.long() + 1).clamp(min=0), (0, ORDERS - 1)).unfold(2, ORDERS, 1)
     keys = (digits * BASE ** torch.arange(ORDERS, device=digits.device)).cumsum(3)
     return (keys * (digits > 0)).mT.contiguous()

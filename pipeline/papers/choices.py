@@ -1,14 +1,15 @@
-"""What each node runs under the current params.yaml."""
+"""Which entries of params.yaml each node runs, once the `tables` settings are applied."""
 
 from typing import Any
 
 from ..config.params import entry
 from ..config.selection import SELECTORS, SELF_CRITICAL
+from ..config.settings import TableSettings
 from ..runtime.errors import LatError
-from .description import Papers, TableSettings
+from .description import Papers
 from .nodes import Node
 
-SUPPLIED = ("weights", "ids")  # null where nothing is public
+SUPPLIED = ("weights", "ids")  # settings that are null when nothing is public, so that the user must supply them
 
 
 class Choices:
@@ -31,7 +32,7 @@ class Choices:
         return small if self.settings.small and small in self.params["models"] else key
 
     def waits_for(self, node: Node) -> str | None:
-        """Why it can't join the run, if it can't."""
+        """The reason why the node can't run yet, or None."""
         for each in node.lineage():
             for kind, section in SELECTORS.items():
                 if not getattr(each, kind):
@@ -45,9 +46,9 @@ class Choices:
         return None
 
     def model_settings(self, run: str) -> Any:
-        from ..training.settings import parse_model, read_model
+        from ..training.settings import read_model  # it imports torch, which most uses of this class do not need
 
         key = self.model(run)
         if key not in self.params["models"]:
             raise LatError(f"The run {run} needs models.{key} in params.yaml.")
-        return parse_model(key, read_model(self.params, key).model_dump() | self.papers.runs[run].settings)
+        return read_model(self.params, key, self.papers.runs[run].settings)

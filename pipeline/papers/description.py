@@ -16,12 +16,6 @@ SUBMISSION = "submission"  # in place of a score: the file for the evaluation se
 Key = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_]*$")]  # keys become paths and words of commands
 
 
-class TableSettings(Strict):
-    seeds: int = Field(3, ge=1)
-    small: bool = False
-    instead: dict[Literal["dataset", "features", "words"], dict[str, str | None]] = Field({})
-
-
 class Run(Strict):
     model: Key
     dataset: Key

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..report.markup import csv_cell, latex_table, latex_text, markdown_table, markdown_text
+from .choices import Choices
 from .description import Table
-from .fingerprints import Fingerprints
-from .nodes import DAG, OUT
+from .nodes import OUT
 from .results import Cell, Difference, difference, read_cell
+from .runs import RunStatus
+from .targets import TARGETS
 
 LEGEND = (
     "Each cell is our mean over seeds ± their standard deviation. The paper's value follows, "
@@ -25,13 +27,13 @@ class Drawing:
     differences: list[Difference]
 
     def grids(self) -> list[tuple[str, list[list[str]]]]:
-        """Each with its legend."""
+        """The table of scores, and that of differences if there is one, each with its legend."""
         texts = {(cell.entry.row, cell.entry.column): _text(cell) for cell in self.cells}
-        gaps = {(each.name, each.column): _gap(each) for each in self.differences}
-        return [(legend, self._grid(cells)) for legend, cells in ((LEGEND, texts), (PAIRS, gaps)) if cells]
+        differences = {(each.name, each.column): _difference_text(each) for each in self.differences}
+        return [(legend, self._grid(cells)) for legend, cells in ((LEGEND, texts), (PAIRS, differences)) if cells]
 
     def notes(self) -> list[str]:
-        """Each once, after the cells that it concerns."""
+        """Each note once, prefixed with the cells that it is about."""
         places: dict[str, list[Cell]] = {}
         for cell in self.cells:
             for note in cell.notes:
@@ -41,7 +43,7 @@ class Drawing:
     def markdown(self) -> str:
         lines = [f"# {markdown_text(self.table.title)}", ""]
         for legend, grid in self.grids():
-            lines += [legend, "", *markdown_table(grid), ""]
+            lines += [legend, "", markdown_table(grid), ""]
         nodes = dict.fromkeys(f"`{cell.node.name}`" for cell in self.cells)
         origin = f"The CSV file has each value's data, features and commit. The nodes are {', '.join(nodes)}."
         return "\n".join([*lines, *(f"- {markdown_text(note)}" for note in self.notes()), f"- {origin}", ""])
@@ -49,7 +51,7 @@ class Drawing:
     def latex(self) -> str:
         lines = [r"\begin{table}[!ht]", r"\centering\footnotesize", rf"\caption{{{latex_text(self.table.title)}}}"]
         for legend, grid in self.grids():
-            lines += [*latex_table(grid), rf"\par\smallskip {latex_text(legend)}\par\medskip"]
+            lines += [latex_table(grid), rf"\par\smallskip {latex_text(legend)}\par\medskip"]
         notes = (rf"{{\footnotesize\noindent {latex_text(note)}\par}}" for note in self.notes())  # too many for a float
         return "\n".join([*lines, r"\end{table}", *notes, ""])
 
@@ -57,7 +59,12 @@ class Drawing:
         rows: list[dict[str, Any]] = [
             {"row": cell.entry.row, "column": cell.entry.column, "ours": cell.mean, "spread": cell.spread}
             | {"seeds": len(cell.values), "paper": cell.entry.paper, "ours_minus_paper": _above_paper(cell)}
-            | {"low": None, "high": None, "state": cell.text or "done", "node": f"{DAG.as_posix()}:{cell.node.name}"}
+            | {
+                "low": None,
+                "high": None,
+                "state": cell.text or "done",
+                "node": f"{TARGETS.as_posix()}:{cell.node.name}",
+            }
             | {**cell.origin, "notes": " ".join(cell.notes)}
             for cell in self.cells
         ]
@@ -85,14 +92,14 @@ class Drawing:
         return "; ".join(f"{cell.entry.row} on {cell.entry.column}" for cell in cells) + ": "
 
 
-def draw(key: str, fingerprints: Fingerprints) -> str:
+def draw(key: str, choices: Choices) -> str:
     """Writes the table's three files, and returns its Markdown."""
-    papers = fingerprints.choices.papers
+    papers, status = choices.papers, RunStatus(choices)
     table = papers.tables[key]
-    cells = {(entry.row, entry.column): read_cell(entry, fingerprints) for entry in papers.entries(key)}
+    cells = {(entry.row, entry.column): read_cell(entry, status) for entry in papers.entries(key)}
     pairs = [[cells.get((row, column)) for row in pair] for pair in table.pairs for column in table.columns]
-    gaps = [gap for one, other in pairs if one and other and (gap := difference(one, other))]
-    drawing = Drawing(table, list(cells.values()), gaps)
+    differences = [each for one, other in pairs if one and other and (each := difference(one, other))]
+    drawing = Drawing(table, list(cells.values()), differences)
     OUT.mkdir(parents=True, exist_ok=True)
     texts = {"md": drawing.markdown(), "csv": drawing.csv(), "tex": drawing.latex()}
     for ending, text in texts.items():
@@ -106,9 +113,9 @@ def _above_paper(cell: Cell) -> float | None:
 
 def _text(cell: Cell) -> str:
     ours = cell.text or f"{cell.mean:.2f}" + ("" if cell.spread is None else f" ± {cell.spread:.2f}")
-    above = "" if (gap := _above_paper(cell)) is None else f", {gap:+.2f}"
+    above = "" if (each := _above_paper(cell)) is None else f", {each:+.2f}"
     return ours if cell.entry.paper is None else f"{ours} (paper {cell.entry.paper:g}{above})"
 
 
-def _gap(each: Difference) -> str:
+def _difference_text(each: Difference) -> str:
     return f"{each.mean:+.2f}" + (" [{:+.2f}, {:+.2f}]".format(*each.interval) if each.interval else "")

@@ -10,11 +10,12 @@ import pyarrow.parquet as pq
 
 from ..config.selection import SELECTORS
 from ..evaluation.bootstrap import interval, resampled_scores
-from ..io.files import hash_json, read_json
+from ..io.files import read_json
 from ..metrics.scores import remarks
+from .choices import Choices
 from .description import SUBMISSION, TableEntry
-from .fingerprints import Fingerprints
-from .nodes import RESULT, Node, entry_node
+from .nodes import Node, entry_node
+from .runs import RunStatus
 
 
 @dataclass
@@ -47,27 +48,30 @@ class Difference:
     interval: tuple[float, float] | None
 
 
-def read_cell(entry: TableEntry, fingerprints: Fingerprints) -> Cell:
-    choices = fingerprints.choices
+def read_cell(entry: TableEntry, status: RunStatus) -> Cell:
+    choices = status.choices
     cell = Cell(entry, node := entry_node(choices.papers, entry))
     if reason := choices.waits_for(node):
         cell.text, cell.notes = "not run", [f"Not run, because {reason}."]
-    elif not (node.out / RESULT).is_file():
+    elif not status.has_run(node):
         cell.text = "not run"
-    elif (result := read_json(node.out / RESULT))["fingerprint"] != hash_json(fingerprints.of(node)):
+    elif not status.is_current(node):
         cell.text, cell.notes = "out of date", ["Its code, data or settings have changed since it ran."]
     else:
-        _fill(cell, result, fingerprints)
+        _fill(cell, choices)
     return cell
 
 
 def difference(with_lat: Cell, without: Cell) -> Difference | None:
-    """Of the means over seeds. Both are scored on each resample of the images, which pairs them."""
+    """The difference of the means over seeds, with a paired bootstrap interval over images."""
     if with_lat.mean is None or without.mean is None:
         return None
     entry, draws = with_lat.entry, []
     for cell in (with_lat, without):
-        seeds = [pq.read_table(cell.seed_folder(n) / f"values/{entry.split}.parquet") for n in range(len(cell.values))]
+        seeds = [
+            pq.read_table(cell.seed_folder(n) / f"predictions/{entry.split}_scores.parquet")
+            for n in range(len(cell.values))
+        ]
         if entry.score in seeds[0].column_names:
             values = np.array([seed[entry.score].to_numpy() for seed in seeds])
             draws.append(resampled_scores(entry.score, values, seeds[0]["image"].to_pylist()))
@@ -75,40 +79,43 @@ def difference(with_lat: Cell, without: Cell) -> Difference | None:
     return Difference(f"{entry.row} minus {without.entry.row}", entry.column, with_lat.mean - without.mean, bounds)
 
 
-def _fill(cell: Cell, result: dict[str, Any], fingerprints: Fingerprints) -> None:
-    entry, choices = cell.entry, fingerprints.choices
+def _fill(cell: Cell, choices: Choices) -> None:
+    entry, folders = cell.entry, list(map(cell.seed_folder, range(choices.settings.seeds)))
+    runs = [read_json(folder / "predictions/run.json") for folder in folders]
     cell.origin = {kind: choices.key(cell.node, kind) for kind in SELECTORS}
     cell.origin |= {"model": choices.model(entry.run), "trained_on": choices.key(cell.node.inputs[-1], "dataset")}
-    cell.origin |= {f"{kind}_digest": digest for kind, digest in result["digests"].items()}
-    trained_at = " ".join(dict.fromkeys(seed["commit"] for seed in result["seeds"]))
-    cell.origin |= {"trained_at": trained_at, "scored_at": result["commit"]}
+    cell.origin |= {f"{kind}_digest": digest for kind, digest in runs[0]["inputs"].items()}
+    cell.origin |= {name: " ".join(dict.fromkeys(run[name] for run in runs)) for name in ("trained_at", "scored_at")}
     if entry.score == SUBMISSION:
         path = cell.seed_folder(0) / "predictions/submission.json"
         cell.text = path.as_posix() if path.is_file() else "absent"
         return
-    scores = [seed["metrics"].get(entry.split, {}) for seed in result["seeds"]]
+    scores = [read_json(folder / "metrics.json").get(entry.split, {}) for folder in folders]
     cell.notes = list(dict.fromkeys(remark for each in scores for remark in remarks(each)))
     if any(entry.score not in each for each in scores):
         cell.text = "absent"
         return
     cell.values = [each[entry.score] for each in scores]
     cell.notes += ["The data is generated."] * ("generated" in scores[0])
-    reasons = _departures(cell, result["examples"][entry.split], fingerprints)
+    reasons = _departures(cell, runs[0]["examples"][entry.split], choices)
     cell.notes += [f"Not the paper's set-up: {reason}." for reason in reasons]
     differs = choices.papers.runs[entry.run].differs
     cell.notes += [differs] if differs else []
     cell.compared = entry.paper is not None and not (reasons or differs)
 
 
-def _departures(cell: Cell, examples: int, fingerprints: Fingerprints) -> list[str]:
-    choices, reasons = fingerprints.choices, []
+def _departures(cell: Cell, examples: int, choices: Choices) -> list[str]:
+    """The ways in which the run differs from the paper's set-up."""
+    reasons = []
     published, (_, regions, words, trained) = choices.papers.published, cell.node.inputs
     for node, kind in ((trained, "dataset"), (cell.node, "dataset"), (regions, "features"), (words, "words")):
         if (key := choices.key(node, kind)) != (papers := getattr(node, kind)):
             reasons.append(f"{key} for {papers}")
         elif kind != "dataset":
-            settings, wanted = fingerprints.of(node)["settings"], getattr(published, kind).get(key, {})
-            reasons += [f"other {key}.{name}" for name, value in wanted.items() if not _is(settings.get(name), value)]
+            settings, wanted = read_json(node.fingerprint)["settings"], getattr(published, kind).get(key, {})
+            reasons += [
+                f"other {key}.{name}" for name, value in wanted.items() if not _matches(settings.get(name), value)
+            ]
         elif node is cell.node and examples != published.examples.get(key, examples):
             reasons.append(f"{examples:,} examples for {published.examples[key]:,}")
     if choices.model(cell.entry.run) != choices.papers.runs[cell.entry.run].model:
@@ -116,5 +123,5 @@ def _departures(cell: Cell, examples: int, fingerprints: Fingerprints) -> list[s
     return list(dict.fromkeys(reasons))
 
 
-def _is(setting: Any, wanted: Any) -> bool:
+def _matches(setting: Any, wanted: Any) -> bool:
     return wanted in str(setting).lower() if isinstance(wanted, str) else setting == wanted

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from PIL import Image
 
-from ..evaluation.prediction import Prediction
+from ..evaluation.prediction import Prediction, answer_text
 from ..runtime.errors import LatError
 from .strengths import strengths
 
@@ -93,7 +93,7 @@ def _question(figure: Figure, axes: Axes, prediction: Prediction) -> None:
     shades = strengths(prediction.word_weights or [0.0] * len(prediction.words))
     for word, shade in [
         *zip(prediction.words, shades, strict=True),
-        (f"\N{RIGHTWARDS ARROW} {prediction.answer}", None),
+        (f"\N{RIGHTWARDS ARROW} {answer_text(prediction)}", None),
     ]:
         plate = {"fc": to_rgba(COLOUR, shade or 0), "ec": "none", "pad": 2}
         style: dict[str, Any] = {

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,10 @@ import numpy as np
 import torch
 from PIL import Image
 
-from ..config.params import parse_entry
-from ..config.project import nearest_params
+from ..config.params import nearest_params, parse_entry
 from ..detectors.base import DetectorSettings
 from ..evaluation.prediction import Prediction, explain
+from ..evaluation.scoring import load_as_evaluated
 from ..extraction.extractor import Extractor, Recipe
 from ..io.images import DECODE_ERRORS, decode_image
 from ..runtime.device import best_device
@@ -22,21 +23,30 @@ from ..runtime.errors import LatError
 from ..store.image_regions import Regions
 from ..store.regions import COLUMNS, RegionStore
 from ..training.batches import Batcher
-from ..training.checkpoint import load_checkpoint
 from ..words.base import WordEncoder
-from ..words.text import MAX_WORDS, has_fit_length, tokenize
+from ..words.counting_questions import DetectorClasses, asks_how_many, counted_phrase
+from ..words.text import MAX_WORDS, has_allowed_length, tokenize
 
 Picture = str | int | Path | Image.Image  # a name or an id, with a store
+
+# Their region weights say which regions they counted. Other models' weights are attention.
+MODELS_WITH_GATES = ("models/count_sum.py", "models/count_detect.py")
 
 
 class UnreadableImage(LatError):
     pass
 
 
+class NoSuchClass(LatError):
+    """The question asks to count something that the detector can't find."""
+
+
 class Predictor:
-    def __init__(self, path: Path, store: Path | None = None, trust: bool = False) -> None:
-        self.checkpoint = load_checkpoint(path / "checkpoint" if (path / "checkpoint").is_dir() else path)
-        self.trust, self.device = trust, best_device()
+    def __init__(self, path: Path, store: Path | None = None, trust: bool = False, guess: bool = False) -> None:
+        """With `guess`, a counting model gives a number for any question, as it does in evaluation."""
+        self.checkpoint = load_as_evaluated(path / "checkpoint" if (path / "checkpoint").is_dir() else path)
+        self.trust, self.guess, self.device = trust, guess, best_device()
+        self.classes = DetectorClasses(self.checkpoint.config["regions"]["classes"])
         self.model, self.task = self.checkpoint.model.to(self.device), self.checkpoint.settings.make_task()
         self.task.outputs = self.checkpoint.outputs
         self.batcher = Batcher(self.checkpoint.vocabulary, self.checkpoint.vectors, self.device)
@@ -53,11 +63,33 @@ class Predictor:
         return self.predict(self.regions(image), None)
 
     def check_question(self, question: str | None) -> None:
-        if self.task.asks != (question is not None):
-            does, verb = ("answers questions", "ask") if self.task.asks else ("writes captions", "caption")
+        if self.task.has_question != (question is not None):
+            does, verb = ("answers questions", "ask") if self.task.has_question else ("writes captions", "caption")
             raise LatError(f"{self.checkpoint.path} {does}. Use `{verb}`.")
-        if question is not None and not has_fit_length(question):
+        if question is not None and not has_allowed_length(question):
             raise LatError(f"A question must have 1 to {MAX_WORDS} words.")
+        if question is not None and self._counts and not self.guess:
+            self._check_counting_question(question)
+
+    @property
+    def _counts(self) -> bool:
+        return self.task.rows_from == "counting"
+
+    def _check_counting_question(self, question: str) -> None:
+        if "many" not in self.checkpoint.vocabulary and not asks_how_many(question):
+            return  # it was trained in another language, whose questions we can't read
+        if not (phrase := counted_phrase(question)):
+            raise LatError(f'{self.checkpoint.path} can only count. Ask it a question like "How many cups are there?"')
+        if self.classes.has_names and not self.classes.asked_in(question):
+            raise NoSuchClass(f'The detector has no class for "{" ".join(phrase)}", so any count would be a guess.')
+
+    def _counted_class(self, prediction: Prediction) -> str | None:
+        """The class that the question names, unless the model's gates show that it counted others."""
+        asked = self.classes.asked_in(prediction.question or "")
+        if asked and prediction.region_weights and self.checkpoint.settings.source in MODELS_WITH_GATES:
+            gates = zip(prediction.labels, prediction.region_weights[0], strict=True)
+            return ", ".join(dict.fromkeys(label for label, gate in gates if gate > 0.5)) or asked
+        return asked
 
     def regions(self, image: Picture) -> Regions:
         if self.store is not None and not isinstance(image, Image.Image):
@@ -88,7 +120,8 @@ class Predictor:
         }
         batch = self.batcher.batch(columns, np.array([len(regions.boxes)]), np.array([regions.size]), tokens, mask)
         answers, classes = self.task.predict(self.model(batch)), self.checkpoint.config["regions"]["classes"]
-        return explain(self.model, self.task, batch, [question], answers, [regions], classes)[0]
+        prediction = explain(self.model, self.task, batch, [question], answers, [regions], classes)[0]
+        return replace(prediction, counted_class=self._counted_class(prediction)) if self._counts else prediction
 
     @property
     def detector_facts(self) -> list[Any]:
@@ -115,7 +148,7 @@ class Predictor:
 
     @cached_property
     def _encoder(self) -> WordEncoder:
-        """Loaded only when a word is new."""
+        """It is loaded only when a question has a word that the checkpoint lacks."""
         provenance = self.checkpoint.config["words"]
         settings = parse_entry("embeddings", "of the checkpoint", provenance["settings"])
         weights = settings.fetch()
@@ -123,7 +156,7 @@ class Predictor:
         return settings.load(weights, self.device)
 
     def _encode(self, words: list[str]) -> np.ndarray:
-        """With a word that it knows, because a file that has none of the words asked for is taken for a wrong one."""
+        """A known word is encoded too, because the GloVe reader refuses a file that has none of the words asked for."""
         known = self.checkpoint.vocabulary[int(self.checkpoint.vectors["Q"].any(1).int().argmax())]
         return self._encoder.encode([*words, known])[:-1]
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from PIL import Image
 
+from ..evaluation.prediction import answer_text
 from ..runtime.console import say
 from ..runtime.errors import LatError
 from ..store.image_regions import Regions
@@ -28,15 +29,15 @@ class Asker:
         if not path:
             raise LatError("Add a photograph first.")
         model = self.models[name]
-        model.check_question(asked := question if model.task.asks else None)
-        finder = next(each for each in self.models.values() if each.detector_facts == model.detector_facts)
+        model.check_question(asked := question if model.task.has_question else None)
+        extracting = next(each for each in self.models.values() if each.detector_facts == model.detector_facts)
         if path != self.photograph:
             self.photograph, self.regions = path, {}
-        if finder not in self.regions:
-            self.regions[finder] = finder.regions(path)
-        prediction = model.predict(self.regions[finder], asked)
+        if extracting not in self.regions:
+            self.regions[extracting] = extracting.regions(path)
+        prediction = model.predict(self.regions[extracting], asked)
         draw_figure(prediction, open_picture(path)).savefig(data := io.BytesIO(), format="png", bbox_inches="tight")
-        return str(prediction.answer), Image.open(data)
+        return answer_text(prediction), Image.open(data)
 
 
 def serve(checkpoints: list[Path], port: int, trust: bool) -> None:

@@ -1,7 +1,9 @@
-"""Text that stays text in Markdown, LaTeX and spreadsheets, and tables of it."""
+"""Escaping text for Markdown, LaTeX and spreadsheets, and laying out tables."""
 
 import re
 from typing import Any
+
+from tabulate import tabulate
 
 _LATEX = str.maketrans(
     {mark: f"\\{mark}" for mark in "&%$#_{}"}
@@ -15,29 +17,26 @@ def markdown_text(text: str) -> str:
     return re.sub(r"[\\`*<|]|(?<![^\W_])_|_(?![^\W_])|(?<=\])\(", r"\\\g<0>", " ".join(text.split()))
 
 
-def markdown_table(grid: list[list[str]]) -> list[str]:
-    """The first row is the heading. Columns are padded, so that it also reads well in a terminal."""
+def markdown_table(grid: list[list[str]]) -> str:
+    """The first row is the heading."""
     cells = [list(map(markdown_text, row)) for row in grid]
-    widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
-    cells.insert(1, ["-" * width for width in widths])
-    return ["| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in cells]
+    return tabulate(cells, headers="firstrow", tablefmt="github", disable_numparse=True)
 
 
 def latex_text(text: str) -> str:
     return " ".join(text.split()).translate(_LATEX)
 
 
-def latex_table(grid: list[list[str]]) -> list[str]:
-    """It needs no package. What cells have in brackets goes on a line below their row, to keep the table narrow."""
-
-    def line(cells: list[str]) -> str:
-        return " & ".join(f"{{{latex_text(cell)}}}" for cell in cells) + r" \\"
-
-    lines = [rf"\begin{{tabular}}{{{'l' * len(grid[0])}}}", r"\hline", line(grid[0]), r"\hline"]
+def latex_table(grid: list[list[str]]) -> str:
+    """The part of a cell that is in brackets goes on a second line, to keep the table narrow."""
+    rows = grid[:1]
     for name, *cells in grid[1:]:
-        firsts, rests = zip(*([*re.split(r" (?=[(\[])", cell, maxsplit=1), ""][:2] for cell in cells), strict=True)
-        lines += [line([name, *firsts]), *[line(["", *rests]) + "[3pt]"] * any(rests)]
-    return [*lines, r"\hline", r"\end{tabular}"]
+        parts = [re.split(r" (?=[(\[])", cell, maxsplit=1) for cell in cells]
+        rows.append([name, *(each[0] for each in parts)])
+        if any(len(each) > 1 for each in parts):
+            rows.append(["", *("".join(each[1:]) for each in parts)])
+    escaped = [list(map(latex_text, row)) for row in rows]
+    return tabulate(escaped, headers="firstrow", tablefmt="latex_raw", disable_numparse=True)
 
 
 def csv_cell(value: Any) -> Any:

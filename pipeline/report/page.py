@@ -16,17 +16,16 @@ from .scores import read_scores
 
 TEMPLATE = Path(__file__).with_name("page.html")
 THUMBNAIL = 420
-TITLES = {"rmse": "Counting", "accuracy": "VQA", "exact_match": "VQA", "bleu1": "Captioning"}
 
 
 def report_page(params: dict[str, Any], results: Path, tables: Path) -> str:
-    scores, folder, sections = read_scores(params, results), read_images(tables)[0], []
+    scores, folder, sections = read_scores(params, results, tables), read_images(tables)[0], []
     pictures: dict[str, int] = {}
-    for first, grid in scores.tables.items():
+    for title, grid in scores.tables.items():
         models = {name: _model(results / name) for name in dict.fromkeys(row[0] for row in grid[1:])}
         for example in (example for model in models.values() for example in model["gallery"]):
             pictures.setdefault(example["image"], len(pictures))
-        sections.append({"title": TITLES.get(first, first), "grid": grid, "models": models})
+        sections.append({"title": title, "grid": grid, "models": models})
     thumbnails = {number: data for name, number in pictures.items() if (data := _thumbnail(folder / name))}
     environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters["strengths"] = strengths
@@ -45,7 +44,7 @@ def _model(folder: Path) -> dict[str, Any]:
 
 
 def _spread(values: np.ndarray) -> np.ndarray:
-    """Over 0 to 100."""
+    """Scales the values to the range 0 to 100."""
     return 100 * (values - values.min()) / span if (span := np.ptp(values)) else np.full_like(values, 50)
 
 

@@ -10,31 +10,18 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from pydantic import Field
 
-from ..config.settings import Strict
-from ..config.sources import fingerprint
 from .console import say
 from .errors import LatError
 from .memory import reuse_memory
 
 CORES_PER_WORKER = 4  # one network stops scaling at about this many threads
 BYTES_PER_WORKER = 3 * 2**30
-CONNECT_SECONDS, SAVE_SECONDS = 15, 120.0
+CONNECT_SECONDS = 15
 
 Work = Callable[[Any, Any], Any]
 
-_turn = threading.Lock()  # a worker with several threads still has one network
-
-
-class ClusterSettings(Strict):
-    workers: int | None = Field(None, ge=1)
-    scheduler: str | None = Field(None, min_length=1)  # an address, or a scheduler file
-    save_seconds: float = Field(SAVE_SECONDS, ge=0)  # between saves of a training run
-
-
-def has_gpu() -> bool:
-    return torch.cuda.is_available()
+_network_lock = threading.Lock()  # a worker with several threads still has only one network
 
 
 def use_threads(count: int) -> None:
@@ -45,17 +32,14 @@ def use_threads(count: int) -> None:
 
 @contextmanager
 def run_tasks(
-    settings: ClusterSettings, load: Callable[[Any], Any], work: Work, tasks: Sequence[Any], code: dict[str, str]
+    load: Callable[[Any], Any], work: Work, tasks: Sequence[Any], workers: int | None, scheduler: str | None
 ) -> Iterator[Iterator[tuple[int, Any]]]:
-    """Yields (index, `work(network, task)`) as tasks finish. Each worker calls `load(device)` once for its network.
-
-    `code` is the fingerprint that the workers' copy of the source must have.
-    """
+    """Yields (index, `work(network, task)`) as tasks finish. Each worker calls `load(device)` once for its network."""
     from distributed import KilledWorker, as_completed
     from distributed.client import FutureCancelledError
 
-    with _existing(settings.scheduler) if settings.scheduler else _local(settings, len(tasks)) as (client, threads):
-        job = {"job": uuid.uuid4().hex, "load": load, "work": work, "code": code, "threads": threads}
+    with _existing_cluster(scheduler) if scheduler else _local_cluster(workers, len(tasks)) as (client, threads):
+        job = {"job": uuid.uuid4().hex, "load": load, "work": work, "threads": threads}
         futures = client.map(_run, tasks, pure=False, **job)
         index = {future.key: position for position, future in enumerate(futures)}
         try:
@@ -67,7 +51,7 @@ def run_tasks(
 
 
 @contextmanager
-def _existing(scheduler: str) -> Iterator[tuple[Any, None]]:
+def _existing_cluster(scheduler: str) -> Iterator[tuple[Any, None]]:
     from distributed import Client
 
     try:
@@ -76,25 +60,25 @@ def _existing(scheduler: str) -> Iterator[tuple[Any, None]]:
         else:
             client = Client(scheduler, timeout=CONNECT_SECONDS)
     except (OSError, ValueError) as error:
-        raise LatError(f"cluster.scheduler is {scheduler}, which gave no connection: {error}") from None
+        raise LatError(f"cluster.scheduler is {scheduler}, but connecting to it failed: {error}") from None
     with client:
         if not client.nthreads():
             say(f"Waiting for workers to join {scheduler}.")
         yield client, None
         with suppress(OSError):
-            client.run(_forget, on_error="ignore")  # or the network would hold each GPU's memory
+            client.run(_unload_network, on_error="ignore")  # frees the GPU memory that the networks hold
 
 
 @contextmanager
-def _local(settings: ClusterSettings, tasks: int) -> Iterator[tuple[Any, int]]:
-    """Yields the client, and each worker's share of the threads."""
+def _local_cluster(workers: int | None, tasks: int) -> Iterator[tuple[Any, int]]:
+    """Yields the client, and the number of threads that each worker may use."""
     import dask
     from dask.system import CPU_COUNT
     from distributed import Client, LocalCluster
     from distributed.system import MEMORY_LIMIT
 
     usual = torch.cuda.device_count() or max(1, min(CPU_COUNT // CORES_PER_WORKER, MEMORY_LIMIT // BYTES_PER_WORKER))
-    workers = min(settings.workers or usual, tasks)
+    workers = min(workers or usual, tasks)
     config = {
         "distributed.admin.tick.limit": "1h",
         "distributed.worker.profile.enabled": False,
@@ -107,9 +91,9 @@ def _local(settings: ClusterSettings, tasks: int) -> Iterator[tuple[Any, int]]:
         LocalCluster(
             n_workers=workers,
             threads_per_worker=1,
-            processes=workers > 1,  # a lone worker is a thread here, which saves importing torch twice
+            processes=workers > 1,  # a single worker runs as a thread, which saves importing torch twice
             protocol="tls",
-            security=True,  # throwaway certificates, or anyone on a shared machine could submit code to it
+            security=True,  # temporary certificates, so that other users of the machine can't submit code
             host="127.0.0.1",
             dashboard_address=None,
             scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
@@ -123,20 +107,16 @@ def _local(settings: ClusterSettings, tasks: int) -> Iterator[tuple[Any, int]]:
         yield client, max(1, min(CPU_COUNT // workers, torch.get_num_threads()))
 
 
-def _run(task: Any, job: str, load: Callable[[Any], Any], work: Work, code: dict[str, str], threads: int | None) -> Any:
+def _run(task: Any, job: str, load: Callable[[Any], Any], work: Work, threads: int | None) -> Any:
     from distributed import get_worker
 
     worker: Any = get_worker()
-    with _turn:
+    with _network_lock:
         if getattr(worker, "lat_job", None) != job:
-            if fingerprint(*code) != code:
-                raise LatError(
-                    f"The worker {worker.address} has other LAT code. Start the workers in this project's folder."
-                )
-            _forget(worker)
+            _unload_network(worker)
             reuse_memory()
             use_threads(threads or torch.get_num_threads())
-            # Local workers are numbered. Anyone else's take the first GPU that they can see.
+            # Local worker i takes GPU i. The workers of an existing cluster take the first GPU that they can see.
             gpus, number = torch.cuda.device_count(), int(worker.name) if threads else 0
             worker.lat_network, worker.lat_job = load(torch.device(f"cuda:{number % gpus}" if gpus else "cpu")), job
         network = worker.lat_network
@@ -144,6 +124,14 @@ def _run(task: Any, job: str, load: Callable[[Any], Any], work: Work, code: dict
             return work(network, task)
 
 
-def _forget(dask_worker: Any) -> None:
+def _unload_network(dask_worker: Any) -> None:
     dask_worker.lat_network = dask_worker.lat_job = None
     torch.cuda.empty_cache()
+
+
+def run_on_one_worker(function: Callable[[], Any], scheduler: str | None) -> Any:
+    """For facts about the workers' hardware. A local cluster's workers have this machine's."""
+    if not scheduler:
+        return function()
+    with _existing_cluster(scheduler) as (client, _):
+        return client.submit(function, pure=False).result()

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import zarr
 
-from ..io.files import hash_json
+from ..io.hashing import hash_json
 from ..runtime.errors import LatError
 
 FORMAT_VERSION = 1

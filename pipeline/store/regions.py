@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..io.image_ids import image_id
+from ..io.image_ids import GENOME_PREFIX, find_key, image_key
 from ..runtime.errors import LatError, some
 from .base import MappedArray, Store
 from .image_regions import Regions
@@ -38,8 +38,10 @@ class RegionStore(Store):
         return len(self.sizes)
 
     def __getitem__(self, image: str | int) -> Regions:
-        """By its name, or else by its id, if only one image has that."""
-        if (name := str(image)) not in self._row_of and (names := self._names_of.get(image_id(name))):
+        """Finds an image by its name, or else by its id if only one image has that id."""
+        name = str(image)
+        if name not in self._row_of and not self.is_imported and (key := find_key(name, self._names_of)):
+            names = self._names_of[key]
             if len(names) > 1:
                 raise LatError(f"Several images in {self.path} have the id {image}: {some(names)}. Give a name.")
             (name,) = names
@@ -66,17 +68,32 @@ class RegionStore(Store):
     def _names_of(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
         for name in self.names:
-            found.setdefault(image_id(name), []).append(name)
+            found.setdefault(image_key(name), []).append(name)
         return found
 
     def rows(self, names: Sequence[str]) -> np.ndarray:
-        """Imported images were never files here, so they are stored, and found, by id."""
-        keys = list(map(image_id, names)) if "imported_from" in self.provenance else names
+        """Each image's row. Imported features come with ids and not file names, so those are matched by id."""
+        keys = [self._key(name) for name in names]
         if absent := sorted({name for name, key in zip(names, keys, strict=True) if key not in self._row_of}):
-            raise LatError(f"The store {self.path} has no image named {some(absent)}.")
-        if len(set(keys)) < len(set(names)):
-            raise LatError(f"Several images share an id, so the store {self.path} can't tell them apart. Rename them.")
+            hint = " Import Visual Genome's features with `genome_files`, or with --genome."
+            lacks_genome = self.is_imported and image_key(absent[0]).startswith(GENOME_PREFIX)
+            raise LatError(f"The store {self.path} has no image named {some(absent)}.{hint if lacks_genome else ''}")
+        self.check_distinct(names)
         return np.array([self._row_of[key] for key in keys], np.int64)
+
+    def check_distinct(self, names: Iterable[str]) -> None:
+        """Refuses images such as `train/1.jpg` and `test/1.jpg`, which would get the same imported features."""
+        name_of: dict[str, str] = {}
+        for name in names if self.is_imported else ():
+            if (other := name_of.setdefault(self._key(name), name)) != name:
+                raise LatError(f"{other} and {name} share an id, so {self.path} can't tell them apart. Rename one.")
+
+    @property
+    def is_imported(self) -> bool:
+        return "imported_from" in self.provenance
+
+    def _key(self, name: str) -> str:
+        return (find_key(name, self._row_of) or image_key(name)) if self.is_imported else name
 
     def padded(self, column: str, rows: np.ndarray) -> np.ndarray:
         """(N, R, ...) values of the images at `rows`, zero past each one's count. R is at least 1."""

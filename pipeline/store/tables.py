@@ -1,4 +1,4 @@
-"""The tables that every data set becomes. Nothing after them knows a data set by name."""
+"""The tables that every data set becomes. The later stages read only these, whichever data set it is."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,7 +27,7 @@ SCHEMAS = {
             "answer_type": pa.string(),
             "question_type": pa.string(),
             "count": pa.int32(),  # null unless it is a counting question
-            "count_split": pa.string(),  # HowMany-QA cuts VQA's val in two, so counting has a split of its own
+            "count_split": pa.string(),  # HowMany-QA divides VQA's val into two, so counting has its own split
         }
     ),
     "captions": pa.schema({"image": pa.string(), "image_id": pa.int64(), "caption": pa.string(), "split": pa.string()}),
@@ -45,8 +45,10 @@ class Tables:
     questions: list[Row]
     captions: list[Row]
     box_files: dict[str, str] = field(default_factory=dict)  # path: content hash
-    generated: bool = False  # made by us, so its scores compare with nothing
+    generated: bool = False  # whether LAT generated the data, so that its scores compare with nothing
     skip_unreadable: bool = False
+    left_out: list[Row] = field(default_factory=list)  # rows that are in no table, each with its reason as `left_out`
+    notes: list[str] = field(default_factory=list)  # decisions that LAT made about the data, for people to read
 
     def write(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -55,7 +57,7 @@ class Tables:
             schema = SCHEMAS[name].with_metadata({"generated": str(self.generated), "skip": str(self.skip_unreadable)})
             pq.write_table(pa.Table.from_pylist(rows, schema), folder / f"{name}.parquet", compression="zstd")
         write_json(folder / "box_files.json", self.box_files)
-        # Apart from the tables, so that moving the images re-runs no detector.
+        # Kept outside the tables, so that moving the images re-runs no detector.
         (folder / "image_folder.txt").write_text(str(self.image_folder), encoding="utf-8")
 
 
@@ -76,3 +78,8 @@ def is_generated(table: pa.Table) -> bool:
 
 def skips_unreadable(folder: Path) -> bool:
     return pq.read_schema(folder / "images.parquet").metadata.get(b"skip") == b"True"
+
+
+def separate_left_out(rows: list[Row]) -> tuple[list[Row], list[Row]]:
+    """The rows to keep, and those that are marked as `left_out`."""
+    return [row for row in rows if "left_out" not in row], [row for row in rows if "left_out" in row]

@@ -1,6 +1,5 @@
 """Writing a store as a stream, in constant memory. Nothing shows at its path until all is there."""
 
-import errno
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +11,9 @@ import numpy as np
 import zarr
 from zarr.codecs import Crc32cCodec
 
-from ..io.files import hash_json, list_files, staged
+from ..io.files import list_files
+from ..io.hashing import hash_json
+from ..io.staging import staged
 from ..runtime.errors import LatError, some
 from .base import CRC_BYTES, FORMAT_VERSION, METADATA, checksum, chunk_name, describe_file, map_file, read_record
 
@@ -106,7 +107,7 @@ class StoreWriter:
 def writing(path: Path, kind: str, provenance: dict[str, Any]) -> Iterator[StoreWriter]:
     """`provenance` is read when the block ends."""
     check_replaceable(path)
-    with _naming_full_disk(path), staged(path) as folder:
+    with staged(path) as folder:
         writer = StoreWriter(folder)
         try:
             yield writer
@@ -116,16 +117,6 @@ def writing(path: Path, kind: str, provenance: dict[str, Any]) -> Iterator[Store
                 if array.file:
                     array.file.close()
         check_replaceable(path)  # again, since writing may have taken hours
-
-
-@contextmanager
-def _naming_full_disk(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise
-        raise LatError(f"{path} could not be written: {error.strerror}. Free some space, and run again.") from None
 
 
 def check_replaceable(path: Path) -> None:

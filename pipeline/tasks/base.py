@@ -1,20 +1,30 @@
 """What the trainer needs of a task."""
 
 from abc import ABC, abstractmethod
-from dataclasses import replace
+from dataclasses import is_dataclass, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import torch
 from torch import Tensor, nn
+from torch.utils._pytree import tree_leaves
 
 from ...models.batch import Batch
 from ..io.files import write_json
 from ..runtime.errors import LatError
 from ..store.tables import read_table
+
+
+class VocabularySize(NamedTuple):
+    vocabulary: int  # the number of words that questions are made of
+
+
+class ClassifierSizes(NamedTuple):
+    vocabulary: int
+    answers: int  # the number of logits that the model gives
 
 
 class Targets(Protocol):
@@ -24,30 +34,37 @@ class Targets(Protocol):
 class BaseTask(ABC):
     """A task's file subclasses this as `Task`. The keyword-only arguments of its constructor are its settings."""
 
-    columns: list[str]  # those of the questions table that it reads
+    title = ""  # its heading in the report, under which models are compared. By default it is the file's name
+    columns: list[str]  # the columns of the questions table that it reads
     split_column = "split"
-    criterion: str | None = None  # the val score that chooses the epoch; none is the first
+    rows_from = "questions"  # or "counting" or "captions": whose left-out rows its metrics report
+    criterion: str | None = None  # the val score that chooses the epoch. None means the first score
     higher_is_better = True
-    asks = True  # whether an example has a question. If not, a batch's words are the outputs
+    has_question = True  # if false, a batch's words are the outputs that the model can write
     trains_on_val = False
     sums = False  # whether the loss is a sum over the batch, and not a mean
     continues = False  # whether it starts from another model's checkpoint
+    prediction_settings: tuple[str, ...] = ()  # those that training never reads, so changing one only re-evaluates
     outputs: list[str]  # the answers or words that the model chooses among. The checkpoint keeps them
 
     def read(self, tables: Path) -> pa.Table:
-        """Every example, with its `image`. Rows with questions are those of the questions table."""
+        """Every example, with its `image`. If they have questions, they are the questions table's rows, in order."""
         columns = ["source", "question_id", "image", "question", self.split_column, *self.columns]
         return read_table(tables, "questions", list(dict.fromkeys(columns)))
 
     def chosen(self, examples: pa.Table, split: str) -> pa.ChunkedArray:
-        """True on the examples that are trained on, for `train`, or else scored."""
+        """A mask of the examples to train on, if `split` is `train`, or else to score."""
         return pc.equal(examples[self.split_column], split)
+
+    def mask(self, examples: pa.Table, split: str) -> np.ndarray:
+        """`chosen` as a NumPy array, which is false for an example with no split."""
+        return self.chosen(examples, split).fill_null(False).to_numpy() if examples else np.zeros(0, bool)
 
     def choose_outputs(self, examples: pa.Table) -> list[str]:
         return []
 
     def sizes(self, vocabulary: int) -> tuple[int, ...]:
-        """The model's arguments after the widths of V and Q."""
+        """A named tuple of the model's positional arguments after `feature_width` and `word_width`."""
         return ()
 
     @abstractmethod
@@ -66,16 +83,29 @@ class BaseTask(ABC):
     def score(self, predictions: list[Any], examples: pa.Table) -> dict[str, Any]:
         """Empty if the examples have no answers."""
 
+    def validation_predict(self, output: Any) -> list[Any]:
+        """As `predict`, after each epoch. It must not read the `prediction_settings`."""
+        return self.predict(output)
+
     def validate(self, predictions: list[Any], examples: pa.Table) -> dict[str, float]:
-        """The scores after each epoch."""
+        """The val scores after each epoch."""
         return self.score(predictions, examples)
 
     def values(self, predictions: list[Any], examples: pa.Table) -> dict[str, np.ndarray]:
-        """Each example's share in the scores that are means, which is what a bootstrap resamples."""
+        """Each example's value of the scores that are means over examples. The bootstrap resamples these."""
         return {}
 
+    def best_possible_score(self, examples: pa.Table) -> float | None:
+        """The highest score that predictions among `outputs` can get, if the outputs limit it."""
+        return None
+
+    def output_tensors(self, output: Any) -> list[Tensor]:
+        """The model's output as plain tensors. A checkpoint keeps these for a fixed input, to check the code."""
+        parts = vars(output) if is_dataclass(output) else output
+        return [leaf for leaf in tree_leaves(parts) if isinstance(leaf, Tensor)]
+
     def attention(self, model: nn.Module, batch: Batch, predictions: list[Any]) -> dict[str, Tensor]:
-        """`regions` (N, panels, R) and `words` (N, T), where the model has them. A question has one panel."""
+        """Attention on `regions` (N, panels, R) and `words` (N, T), if the model has any. A question has one panel."""
         shown: dict[str, list[Tensor]] = {}
         model(replace(batch, shown=shown))
         found = {name: torch.stack(weights).mean(0) for name, weights in shown.items()}

@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import torch
+from pycocoevalcap.rouge.rouge import Rouge
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -19,13 +20,14 @@ from ...models.layers.decoding import END, UNKNOWN, Decoder, beam_search, teache
 from ..io.files import write_json
 from ..metrics.captions import caption_scores, caption_values
 from ..metrics.cider import CiderD
+from ..metrics.scores import cider_is_defined
 from ..runtime.errors import LatError
 from ..store.ragged import padded_places
 from ..store.tables import read_table
-from ..words.text import tokenize
+from ..words.text import join_words, tokenize
 from .base import BaseTask, require_finite
 
-SPECIAL = {END: "<end>", UNKNOWN: "<unknown>"}  # no word holds these marks
+SPECIAL = {END: "<end>", UNKNOWN: "<unknown>"}  # no real word has angle brackets
 PADDING = -1
 RESAMPLE_STEP, RESAMPLE_EPOCHS = 0.05, 5
 IMAGES_AT_ONCE = 256
@@ -54,8 +56,15 @@ class Captions:
         return (self[images[start : start + IMAGES_AT_ONCE]] for start in range(0, len(images), IMAGES_AT_ONCE))
 
 
+class CaptionerSizes(NamedTuple):
+    tokens: int  # the number of words that the model can write, with the special tokens
+
+
 class Task(BaseTask):
-    asks = False
+    title = "Captioning"
+    rows_from = "captions"
+    prediction_settings = ("beam", "spice")
+    has_question = False
 
     def __init__(
         self,
@@ -63,13 +72,14 @@ class Task(BaseTask):
         min_word_count: Size = 6,
         caption_words: Size = 16,
         captions_per_image: Size = 5,
-        scheduled_sampling: Rate = 0.25,  # the share of inputs that the model's own draws rise to
+        scheduled_sampling: Rate = 0.25,  # the final probability of feeding the model its own sample
         beam: Size = 5,
+        val_beam: Size = 5,
         spice: bool = True,
     ) -> None:
         self.min_word_count, self.caption_words = min_word_count, caption_words
         self.captions_per_image, self.scheduled_sampling = captions_per_image, scheduled_sampling
-        self.beam, self.spice = beam, spice
+        self.beam, self.val_beam, self.spice = beam, val_beam, spice
 
     def read(self, tables: Path) -> pa.Table:
         rows = read_table(tables, "captions")
@@ -87,17 +97,17 @@ class Task(BaseTask):
             )
         return [*SPECIAL.values(), *words]
 
-    def sizes(self, vocabulary: int) -> tuple[int, ...]:
-        return (len(self.outputs),)
+    def sizes(self, vocabulary: int) -> CaptionerSizes:
+        return CaptionerSizes(tokens=len(self.outputs))
 
     def targets(self, examples: pa.Table) -> Captions:
         return Captions(examples["captions"].to_pylist(), {word: at for at, word in enumerate(self.outputs)}, end=True)
 
     def loss(self, output: Decoder, targets: Tensor, resample: float = 0.0) -> Tensor:
-        """The mean over real tokens, of some of each image's captions, cut to `caption_words`."""
+        """The mean cross-entropy per token, on `captions_per_image` random captions, each cut to `caption_words`."""
         if targets.shape[1] > self.captions_per_image:
-            luck = torch.rand(targets.shape[:2], device=targets.device) + (targets[:, :, 0] >= 0)
-            targets = targets.take_along_dim(luck.topk(self.captions_per_image).indices[..., None], dim=1)
+            priority = torch.rand(targets.shape[:2], device=targets.device) + (targets[:, :, 0] >= 0)
+            targets = targets.take_along_dim(priority.topk(self.captions_per_image).indices[..., None], dim=1)
         targets = targets[..., : self.caption_words + 1]
         real, tokens = targets >= 0, targets.clamp(min=END).masked_fill(targets >= len(self.outputs), UNKNOWN)
         tokens[..., self.caption_words :] = END
@@ -110,15 +120,30 @@ class Task(BaseTask):
         return self.loss(model(batch), targets, resample)
 
     def predict(self, output: Decoder) -> list[str]:
-        captions, chances = beam_search(output, self.beam, self.caption_words)
-        require_finite(chances)
-        return [" ".join(self.outputs[token] for token in row if token != END) for row in captions.tolist()]
+        return self._decode(output, self.beam)
+
+    def validation_predict(self, output: Decoder) -> list[str]:
+        return self._decode(output, self.val_beam)
+
+    def _decode(self, decoder: Decoder, beam: int) -> list[str]:
+        captions, log_probs = beam_search(decoder, beam, self.caption_words)
+        require_finite(log_probs)
+        return [join_words(self.outputs[token] for token in row if token != END) for row in captions.tolist()]
+
+    def output_tensors(self, output: Decoder) -> list[Tensor]:
+        state = output.start(1)[0]
+        tokens = torch.arange(2, 6, device=state.device).clamp(max=len(self.outputs) - 1).expand(len(state), 1, -1)
+        return [output.logits(teacher_forced(output, tokens))]
 
     def score(self, predictions: list[str], examples: pa.Table) -> dict[str, Any]:
         return caption_scores(predictions, examples["captions"].to_pylist(), self.spice)
 
     def validate(self, predictions: list[str], examples: pa.Table) -> dict[str, float]:
-        """CIDEr-D on our own words, which needs no Java."""
+        """CIDEr-D on our own tokens, which needs no Java. Where it would always be 0, ROUGE-L takes its place."""
+        texts = [[" ".join(tokenize(caption)) for caption in each] for each in examples["captions"].to_pylist()]
+        if not cider_is_defined(texts):
+            predicted = [[" ".join(tokenize(caption))] for caption in predictions]
+            return {"rouge_l": 100 * float(np.mean(list(map(Rouge().calc_score, predicted, texts))))}
         ids: dict[str, int] = {}
         references = list(Captions(examples["captions"].to_pylist(), ids, end=False).batches())
         captions = Captions([[caption] for caption in predictions], ids, end=False).batches()

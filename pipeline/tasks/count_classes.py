@@ -9,21 +9,33 @@ from torch.nn import functional
 
 from ..store.tables import MAX_COUNT
 from . import counting
+from .base import ClassifierSizes
+
+Caution = Annotated[float, Ge(0)]
 
 
 class Task(counting.Task):
-    def __init__(self, *, caution: Annotated[float, Ge(0)] = 0.0) -> None:
-        super().__init__()
-        self.caution = caution
+    prediction_settings = ("caution",)
 
-    def sizes(self, vocabulary: int) -> tuple[int, ...]:
-        return vocabulary, MAX_COUNT + 1
+    def __init__(self, *, caution: Caution = 0.0, val_caution: Caution = 0.0) -> None:
+        super().__init__()
+        self.caution, self.val_caution = caution, val_caution
+
+    def sizes(self, vocabulary: int) -> ClassifierSizes:
+        return ClassifierSizes(vocabulary, answers=MAX_COUNT + 1)
 
     def loss(self, output: Tensor, targets: Tensor) -> Tensor:
         return functional.cross_entropy(output.float(), targets.long())
 
     def predict(self, output: Tensor) -> list[int]:
-        """The count whose probability, less `caution` times its expected squared error, is highest."""
-        counts, chances = torch.arange(output.shape[1], device=output.device), output.float().softmax(1)
-        errors = (chances[:, None] * (counts[:, None] - counts).square()).sum(2)
-        return (chances - self.caution * errors).argmax(1).tolist()
+        return _best_counts(output, self.caution)
+
+    def validation_predict(self, output: Tensor) -> list[int]:
+        return _best_counts(output, self.val_caution)
+
+
+def _best_counts(logits: Tensor, caution: float) -> list[int]:
+    """The counts that maximise the probability minus `caution` times the expected squared error."""
+    counts, probs = torch.arange(logits.shape[1], device=logits.device), logits.float().softmax(1)
+    expected_errors = (probs[:, None] * (counts[:, None] - counts).square()).sum(2)
+    return (probs - caution * expected_errors).argmax(1).tolist()

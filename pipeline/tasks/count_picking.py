@@ -5,7 +5,7 @@ from torch import Tensor
 from ...models.irlc import Choices
 from ...models.layers.bounds import Size
 from . import counting
-from .base import require_finite
+from .base import VocabularySize, require_finite
 
 ENTROPY_WEIGHT = INTERACTION_WEIGHT = 0.005
 
@@ -15,14 +15,14 @@ class Task(counting.Task):
         super().__init__()
         self.episodes = episodes
 
-    def sizes(self, vocabulary: int) -> tuple[int, ...]:
-        return (vocabulary,)
+    def sizes(self, vocabulary: int) -> VocabularySize:
+        return VocabularySize(vocabulary)
 
     def loss(self, output: Choices, targets: Tensor) -> Tensor:  # type: ignore[override]
         require_finite(output.logits)
-        counts, chance, entropy, penalty = output.play(self.episodes)
+        counts, log_prob, entropy, penalty = output.play(self.episodes)
         reward = (output.play(None)[0] - targets[:, None]).abs() - (counts - targets[:, None]).abs()
-        return (-reward * chance - ENTROPY_WEIGHT * entropy + INTERACTION_WEIGHT * penalty).mean()
+        return (-reward * log_prob - ENTROPY_WEIGHT * entropy + INTERACTION_WEIGHT * penalty).mean()
 
     def predict(self, output: Choices) -> list[int]:  # type: ignore[override]
         require_finite(output.logits)

@@ -13,7 +13,9 @@ from .base import BaseTask
 
 
 class Task(BaseTask):
+    title = "Counting"
     split_column = "count_split"
+    rows_from = "counting"
     criterion = "rmse"
     higher_is_better = False
 
@@ -24,7 +26,7 @@ class Task(BaseTask):
         return torch.tensor(examples["count"].to_numpy(), dtype=torch.float32)
 
     def loss(self, output: Tensor, targets: Tensor) -> Tensor:
-        members = output.float().view(len(output), -1)  # an ensemble's members each learn alone
+        members = output.float().view(len(output), -1)  # each member of an ensemble has its own loss
         return functional.smooth_l1_loss(members, targets[:, None].expand_as(members))
 
     def predict(self, output: Tensor) -> list[int]:

@@ -37,8 +37,8 @@ class Task(captioning.Task):
         return self.cider(tokens.masked_fill(~written(tokens), captioning.PADDING), references).float()
 
     def batch_loss(self, model: nn.Module, batch: Batch, targets: Tensor, epoch: int) -> Tensor:
-        # Sampled first: autocast keeps each weight's first cast, and one made without gradients would train nothing.
-        tokens, chances = sample(model(batch), self.samples, self.caption_words, self.temperature)
+        # Sample before the baseline: autocast caches each weight's first cast, and under no_grad that has no gradient.
+        tokens, log_probs = sample(model(batch), self.samples, self.caption_words, self.temperature)
         rewards = self.reward(tokens, targets)
         if self.baseline == "samples":  # the mean of the image's other samples (Luo 2020)
             baseline = (rewards.sum(1, keepdim=True) - rewards) / (self.samples - 1)
@@ -46,4 +46,4 @@ class Task(captioning.Task):
             with torch.no_grad():
                 baseline = self.reward(beam_search(model.eval()(batch), 1, self.caption_words)[0][:, None], targets)
             model.train()
-        return -((rewards - baseline)[..., None] * chances).sum() / written(tokens).sum()
+        return -((rewards - baseline)[..., None] * log_probs).sum() / written(tokens).sum()

@@ -1,6 +1,7 @@
 """VQA as a choice among the commonest answers."""
 
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,17 +15,20 @@ from torch.nn import functional
 from ...models.layers.bounds import Size
 from ..io.files import write_json
 from ..metrics.result_files import read_answers
-from ..metrics.vqa import credit, vqa_scores, vqa_values
+from ..metrics.vqa import answer_form, credit, vqa_scores, vqa_values
 from ..runtime.errors import LatError
 from ..store.ragged import padded_places
 from ..store.tables import GENOME
-from ..words.answers import normalise, trim
-from .base import BaseTask
+from ..words.answers import trim
+from .base import BaseTask, ClassifierSizes
 
-UNLISTED, NO_ANSWER = -1, -2
+NO_ANSWER = -1  # pads a question's answers
+UNLISTED = -2  # the ids of answers outside the vocabulary count down from this
 
 
 class Task(BaseTask):
+    title = "VQA"
+
     def __init__(
         self,
         *,
@@ -48,11 +52,11 @@ class Task(BaseTask):
         extra = pc.equal(examples["source"], GENOME)
         if not pc.any(extra).as_py():
             raise LatError("train_on names genome, and the data set has no such questions. Give it `genome: true`.")
-        listed = pa.array(self._ids(examples["answer"].fill_null("")) >= 0)
+        listed = pa.array(self._ids(examples["answer"].fill_null(""), answer_form(examples["answers"])) >= 0)
         return pc.or_(chosen, pc.and_(pc.and_(extra, listed), pc.is_in(examples["split"], pa.array(self.train_on))))
 
     def choose_outputs(self, examples: pa.Table) -> list[str]:
-        """The commonest normalised answers, each in its commonest spelling: only that matches unanimous answers."""
+        """The commonest answers, each in its commonest spelling, since only that matches unanimous annotators."""
         rows = examples.filter(_vqa_in(examples, self.answers_from))
         agreed = rows["answer"].to_pylist()
         if None in agreed:
@@ -60,10 +64,11 @@ class Task(BaseTask):
                 one or Counter(each).most_common(1)[0][0]
                 for one, each in zip(agreed, rows["answers"].to_pylist(), strict=True)
             ]
+        form_of = answer_form(examples["answers"])
         counts: Counter[str] = Counter()
         spellings: dict[str, str] = {}
         for answer, count in Counter(agreed).most_common():
-            counts[form := normalise(answer)] += count
+            counts[form := form_of(answer)] += count
             spellings.setdefault(form, trim(answer))
         kept = [
             spellings[form] for form, count in counts.most_common(self.max_answers) if count >= self.min_answer_count
@@ -72,14 +77,15 @@ class Task(BaseTask):
             raise LatError(f"No answer occurs {self.min_answer_count} times. Lower the model's min_answer_count.")
         return kept
 
-    def sizes(self, vocabulary: int) -> tuple[int, ...]:
-        return vocabulary, len(self.outputs)
+    def sizes(self, vocabulary: int) -> ClassifierSizes:
+        return ClassifierSizes(vocabulary, answers=len(self.outputs))
 
     def targets(self, examples: pa.Table) -> Tensor:
-        """(questions, annotators): each answer's place among the outputs."""
+        """(questions, annotators): each answer's index in `outputs`."""
         offsets = np.cumsum([0, *pc.list_value_length(examples["answers"]).to_numpy()])
         places, real = padded_places(offsets, np.arange(len(examples)))
-        return torch.from_numpy(np.where(real, self._ids(pc.list_flatten(examples["answers"]))[places], NO_ANSWER))
+        ids = self._ids(pc.list_flatten(examples["answers"]), answer_form(examples["answers"]))
+        return torch.from_numpy(np.where(real, ids[places], NO_ANSWER))
 
     def loss(self, output: Tensor, targets: Tensor) -> Tensor:
         output, targets = output.float(), targets.long()
@@ -91,18 +97,25 @@ class Task(BaseTask):
         if self.loss_name == "sampled":  # one annotator's answer, drawn among those that the model can give
             drawn = (torch.rand_like(targets, dtype=torch.float32) + listed).argmax(1, keepdim=True)
             targets, listed = targets.gather(1, drawn), listed.gather(1, drawn)
-        chances = output.log_softmax(1).gather(1, targets.clamp(min=0))
-        return -((chances * listed).sum(1) / (targets != NO_ANSWER).sum(1).clamp(min=1)).mean()
+        log_probs = output.log_softmax(1).gather(1, targets.clamp(min=0))
+        return -((log_probs * listed).sum(1) / (targets != NO_ANSWER).sum(1).clamp(min=1)).mean()
 
     def predict(self, output: Tensor) -> list[str]:
         return [self.outputs[index] for index in output.argmax(1).tolist()]
 
     def score(self, predictions: list[str], examples: pa.Table) -> dict[str, float]:
-        answered = pc.min(pc.list_value_length(examples["answers"])).as_py()
-        return vqa_scores(predictions, examples) if answered else {}
+        return vqa_scores(predictions, examples) if _has_answers(examples) else {}
 
     def values(self, predictions: list[str], examples: pa.Table) -> dict[str, np.ndarray]:
         return vqa_values(predictions, examples)
+
+    def best_possible_score(self, examples: pa.Table) -> float | None:
+        if not _has_answers(examples):
+            return None
+        targets = self.targets(examples)
+        best = targets.gather(1, (_votes(targets) * (targets >= 0)).argmax(1, keepdim=True)).clamp(min=0)
+        scores = vqa_scores([self.outputs[index] for index in best[:, 0].tolist()], examples)
+        return next(iter(scores.values()))
 
     def truths(self, examples: pa.Table) -> list[list[str]]:
         votes = (Counter(answers).most_common() for answers in examples["answers"].to_pylist())
@@ -118,18 +131,29 @@ class Task(BaseTask):
             write_json(submission, [{"question_id": n, "answer": a} for n, a in zip(numbers, predictions, strict=True)])
             read_answers(submission, numbers)  # the server refuses a file without each id exactly once
 
-    def _ids(self, answers: pa.ChunkedArray) -> np.ndarray:
-        places = {normalise(answer): index for index, answer in enumerate(self.outputs)}
+    def _ids(self, answers: pa.ChunkedArray, form_of: Callable[[str], str]) -> np.ndarray:
+        ids = {form_of(answer): index for index, answer in enumerate(self.outputs)}
         encoded = answers.combine_chunks().dictionary_encode()
-        ids = [places.get(normalise(answer), UNLISTED) for answer in encoded.dictionary.to_pylist()]
-        return np.array(ids, np.int32)[encoded.indices.to_numpy()]
+        distinct_ids = [
+            ids.setdefault(form_of(answer), UNLISTED - len(ids)) for answer in encoded.dictionary.to_pylist()
+        ]
+        return np.array(distinct_ids, np.int32)[encoded.indices.to_numpy()]
 
 
 def soft_targets(targets: Tensor, outputs: int) -> Tensor:
     """(N, outputs): the accuracy that each answer would earn."""
-    votes = (targets[:, :, None] == targets[:, None]).sum(2)
-    earned = credit(votes, (targets != NO_ANSWER).sum(1, keepdim=True)) * (targets >= 0)
+    votes, annotators = _votes(targets), (targets != NO_ANSWER).sum(1, keepdim=True)
+    earned = credit(votes, annotators, votes.amax(1, keepdim=True)) * (targets >= 0)
     return earned.new_zeros(len(targets), outputs).scatter_reduce(1, targets.clamp(min=0), earned, "amax")
+
+
+def _votes(targets: Tensor) -> Tensor:
+    """For each annotator's answer, how many annotators gave it."""
+    return (targets[:, :, None] == targets[:, None]).sum(2) * (targets != NO_ANSWER)
+
+
+def _has_answers(examples: pa.Table) -> bool:
+    return bool(pc.min(pc.list_value_length(examples["answers"])).as_py())
 
 
 def _vqa_in(examples: pa.Table, splits: list[str]) -> pa.ChunkedArray:

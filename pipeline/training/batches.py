@@ -13,10 +13,10 @@ from ..words.text import is_plural
 
 
 class Batcher:
-    """Numbers words as a model was trained to. Words that it never saw follow, with their own vectors."""
+    """Builds batches with a model's own word ids. Words that it never saw get later ids, and their own vectors."""
 
     def __init__(self, vocabulary: list[str], vectors: dict[str, Tensor], device: torch.device) -> None:
-        """`vectors` has Q for the vocabulary, L, and perhaps A."""
+        """`vectors` has Q for the vocabulary, L for the classes, and A if there are attributes."""
         self.vocabulary, self.trained_vectors, self.device = vocabulary, vectors, device
         self._ids = {word: index for index, word in enumerate(vocabulary)}
         self._plural = np.array(list(map(is_plural, vocabulary)), bool)
@@ -61,7 +61,7 @@ class Batcher:
         )
 
     def _subjects(self, tokens: np.ndarray, mask: np.ndarray) -> np.ndarray:
-        """The first plural. Failing that, the word after "how many"."""
+        """The position of the first plural. If there is none, that of the word after "how many"."""
         plural = self._plural[tokens] & mask
         return np.where(plural.any(1), plural.argmax(1), np.minimum(2, mask.sum(1) - 1))
 
@@ -82,7 +82,7 @@ class Batcher:
 
 
 def send(values: np.ndarray | Tensor, device: torch.device) -> Tensor:
-    """From pinned memory, a copy joins the GPU's queue. From any other, the host waits for that queue to empty."""
+    """Copies to the device. Only a copy from pinned memory is asynchronous, so the values are pinned first."""
     values = torch.as_tensor(values)
     if values.is_cpu and device.type == "cuda":
         values = values.pin_memory()

@@ -16,28 +16,28 @@ PER_REGION = ("features", "boxes", "labels", "label_ids", "scores", "region_mask
 PER_WORD = ("words", "word_ids", "word_mask")
 FIELDS = (*PER_REGION, *PER_WORD, "subjects", "classes")
 WORD_STEP = 16
-ROW_BITS = 4  # of the number of real regions: under an eighth of the rows are spare
+ROW_BITS = 4  # the number of real regions is rounded up to this many significant bits, which adds under an eighth
 WARM_UPS = 3
 
 Step = Callable[..., Tensor]
 
 
-class Replays:
-    """Gives a batch's loss, and leaves its gradients in the parameters. Each shape is recorded when it is first met."""
+class GraphedStep:
+    """Returns a batch's loss, and leaves its gradients in the parameters. A graph is captured for each new shape."""
 
     def __init__(self, loss: Callable[[Batch, Tensor], Tensor], parameters: list[Tensor], most_regions: int) -> None:
         self.loss, self.parameters, self.most_regions = loss, parameters, most_regions
-        self.recorded: dict[tuple[object, ...], Step] = {}
+        self.captured: dict[tuple[object, ...], Step] = {}
         self.graphs = CudaGraphs()
         for parameter in parameters:
             parameter.grad = torch.zeros_like(parameter)
 
     def __call__(self, batch: Batch, targets: Tensor) -> Tensor:
-        batch = standardised(batch, self.most_regions)
+        batch = pad_to_fixed_shape(batch, self.most_regions)
         inputs = [targets, *(getattr(batch, name) for name in FIELDS)]
-        if (key := (batch.totals, *(each.shape for each in inputs))) not in self.recorded:
-            self.recorded[key] = self.graphs.record(partial(self._step, batch.totals), inputs)
-        return self.recorded[key](*inputs)
+        if (key := (batch.totals, *(each.shape for each in inputs))) not in self.captured:
+            self.captured[key] = self.graphs.capture(partial(self._step, batch.totals), inputs)
+        return self.captured[key](*inputs)
 
     def _step(self, totals: Totals, targets: Tensor, *fields: Tensor) -> Tensor:
         loss = self.loss(Batch(**dict(zip(FIELDS, fields, strict=True)), totals=totals), targets)  # type: ignore[arg-type]
@@ -47,8 +47,8 @@ class Replays:
         return loss.detach()
 
 
-def standardised(batch: Batch, regions: int) -> Batch:
-    """Padded to one of a few shapes, which depends on this batch alone."""
+def pad_to_fixed_shape(batch: Batch, regions: int) -> Batch:
+    """Pads the batch to one of a few shapes. Which one depends only on this batch."""
     words = _round_up(batch.words.shape[1], WORD_STEP)
     real = max(1, batch.real_regions.total)
     rows = _round_up(real, 2 ** max(0, real.bit_length() - ROW_BITS))
@@ -66,14 +66,14 @@ def _round_up(number: int, step: int) -> int:
 
 
 class CudaGraphs:
-    """Graphs in one pool of memory. They may replay in any order, since each one's output is copied at once."""
+    """CUDA graphs that share a memory pool. They can be replayed in any order, as each output is copied at once."""
 
     def __init__(self) -> None:
         self.pool, self.stream = torch.cuda.graph_pool_handle(), torch.cuda.Stream()
 
-    def record(self, step: Step, examples: Sequence[Tensor]) -> Step:
+    def capture(self, step: Step, examples: Sequence[Tensor]) -> Step:
         inputs, graph = [each.clone() for each in examples], torch.cuda.CUDAGraph()
-        # Libraries set themselves up on first use, which a graph can't hold. That must not use up random numbers.
+        # Libraries initialise themselves on first use, which can't be captured. The warm-up must not advance the RNG.
         self.stream.wait_stream(torch.cuda.current_stream())
         with torch.random.fork_rng([inputs[0].device]), torch.cuda.stream(self.stream):
             for _ in range(WARM_UPS):
@@ -84,12 +84,12 @@ class CudaGraphs:
                 output = step(*inputs)
         except RuntimeError as error:
             raise LatError(
-                f"The model's step does not fit a CUDA graph. Set its cuda_graphs to false. {error}"
+                f"The model's step can't be captured as a CUDA graph. Set its cuda_graphs to false. {error}"
             ) from None
 
         def replay(*values: Tensor) -> Tensor:
-            for place, value in zip(inputs, values, strict=True):
-                place.copy_(value)
+            for static_input, value in zip(inputs, values, strict=True):
+                static_input.copy_(value)
             graph.replay()
             return output.clone()
 

@@ -1,4 +1,4 @@
-"""Running a model over a split. It stands apart from evaluation, so that a change to that retrains nothing."""
+"""Running a model over a split. Validation and evaluation both use this, so they give the same answers."""
 
 from typing import Any
 
@@ -6,22 +6,24 @@ import numpy as np
 import torch
 from torch import nn
 
+from ..runtime.batch_sizes import EXAMPLES_PER_BATCH
 from ..tasks.base import require_finite
 from .linears import fast_linears
 from .loader import Loader, Split
 
-BATCH_SIZE = 128
-
 
 @torch.inference_mode()
-def predict(model: nn.Module, loader: Loader, split: Split, rows: np.ndarray | None = None) -> list[Any]:
-    """Of the whole split, or of some of its rows."""
+def predict(
+    model: nn.Module, loader: Loader, split: Split, rows: np.ndarray | None = None, validating: bool = False
+) -> list[Any]:
+    """Predicts the whole split, or some of its rows. It runs in float32, so no answer depends on its batch."""
     model.eval()
+    decode = loader.task.validation_predict if validating else loader.task.predict
     predictions = []
-    for _, batch in loader.batches(split, BATCH_SIZE, rows):
+    for _, batch in loader.batches(split, EXAMPLES_PER_BATCH, rows):
         with fast_linears(loader.device):
             output = model(batch)
             if isinstance(output, torch.Tensor):
                 require_finite(output)
-            predictions += loader.task.predict(output)
+            predictions += decode(output)
     return predictions

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import torch
 
 from ...models.batch import Batch
-from ..io.files import hash_file, hash_json
+from ..io.hashing import hash_file, hash_json
 from ..runtime.device import best_device
 from ..runtime.errors import LatError
 from ..runtime.threads import map_ahead
@@ -32,7 +32,6 @@ class Split:
     examples: pa.Table
     question_rows: np.ndarray  # each example's row in the word store
     image_rows: np.ndarray  # and in the region store
-    left_out: dict[str, dict[str, int]]  # for the metrics, if examples on unreadable images were
 
     def __len__(self) -> int:
         return len(self.examples)
@@ -45,13 +44,14 @@ class Loader:
         self.paths, self.examples = (tables, regions, words), task.read(tables)
         self._features: torch.Tensor | None = None
         self.generated = is_generated(self.examples)
-        stale = task.asks and len(self.words.offsets) - 1 != len(self.examples)
+        stale = task.has_question and len(self.words.offsets) - 1 != len(self.examples)
         if stale or self.words.classes != self.regions.classes:
             raise LatError(f"{words} was not built from {regions} and {tables}. Run `dvc repro`.")
+        self.regions.check_distinct(self.examples["image"].unique().to_pylist() if self.regions.is_imported else [])
         self.adopt(self.words.vocabulary, torch.from_numpy(self.words.tables["Q"]))
 
     def adopt(self, vocabulary: list[str], vectors: torch.Tensor) -> None:
-        """Takes a model's vocabulary, with its Q."""
+        """Numbers the words as in a model's vocabulary, whose vectors are given."""
         tables = {name: torch.from_numpy(table) for name, table in self.words.tables.items()}
         self.batcher = Batcher(vocabulary, tables | {"Q": vectors}, self.device)
         rows = {word: row for row, word in enumerate(self.words.vocabulary)}
@@ -59,7 +59,7 @@ class Loader:
 
     @property
     def widths(self) -> tuple[int, int]:
-        """C and D."""
+        """The widths of V and of the word vectors."""
         return self.regions.columns["V"].shape[1], self.words.tables["Q"].shape[1]
 
     @property
@@ -68,20 +68,23 @@ class Loader:
 
     @cached_property
     def digests(self) -> dict[str, str]:
-        """They identify its inputs."""
+        """Hashes of the tables and stores."""
         tables = hash_json([hash_file(path) for path in sorted(self.paths[0].glob("*.parquet"))])
         return {"tables": tables, "regions": self.regions.digest, "words": self.words.digest}
 
     def split(self, name: str) -> Split:
-        chosen = (
-            self.task.chosen(self.examples, name).fill_null(False).to_numpy() if self.examples else np.zeros(0, bool)
-        )
-        skipped = pa.array(self.regions.provenance.get("left_out", []), pa.string())
-        unread = chosen & pc.is_in(self.examples["image"], skipped).to_numpy()
-        examples = self.examples.take(rows := np.flatnonzero(chosen & ~unread))
+        """The task's examples in that split, without those whose image could not be read."""
+        rows = np.flatnonzero(self.task.mask(self.examples, name) & ~self.unreadable)
+        examples = self.examples.take(rows)
         images = examples["image"].combine_chunks().dictionary_encode()
         image_rows = self.regions.rows(images.dictionary.to_pylist())[images.indices.to_numpy()]
-        return Split(examples, rows, image_rows, {"left_out": {"examples": int(unread.sum())}} if unread.any() else {})
+        return Split(examples, rows, image_rows)
+
+    @property
+    def unreadable(self) -> np.ndarray:
+        """A mask of the examples whose image was skipped in extraction."""
+        skipped = pa.array(self.regions.provenance.get("left_out", []), pa.string())
+        return pc.is_in(self.examples["image"], skipped).to_numpy()
 
     def keep_features(self, most_bytes: int) -> None:
         """Moves all of V to the device, if it takes no more than that."""
@@ -93,7 +96,7 @@ class Loader:
                 stored.unmap()
 
     def batches(self, split: Split, size: int, order: np.ndarray | None = None) -> Iterator[tuple[np.ndarray, Batch]]:
-        """The examples at `order`, or else all, with their places in the split. Each is padded to its own longest."""
+        """Batches of the examples in `order`, or of all, each with its examples' indices in the split."""
         order = np.arange(len(split)) if order is None else order
         picks = [order[start : start + size] for start in range(0, len(order), size)]
         return zip(picks, self.stream(split, picks), strict=True)
@@ -118,7 +121,7 @@ class Loader:
         if self._features is not None:
             steps = np.arange(regions["B"].shape[1])
             features = self._features[send((starts[:, None] + steps) * (steps < counts[:, None]), self.device)]
-        if self.task.asks:
+        if self.task.has_question:
             tokens, mask = self.words.padded(split.question_rows[picked])
             tokens = self._ids[tokens]
         else:

@@ -1,4 +1,4 @@
-"""The network that is trained: a model, inside its own word tables if the words are not pretrained."""
+"""Building the network to train: the model, wrapped with trainable word tables if the words are not pretrained."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ def build_network(
     provenance: dict[str, Any],
 ) -> nn.Module:
     """`word_vectors`, `vocabulary` and `provenance` are the word store's."""
-    model = settings.make_model(feature_width, word_vectors.shape[1], *task.sizes(len(vocabulary)))
+    model = settings.make_model(feature_width, word_vectors.shape[1], task.sizes(len(vocabulary)))
     if getattr(model, "uses_labels", True) and not provenance["classes"]:
         raise LatError(f"{settings.source} needs L, and these regions have no named labels. {GETTING_LABELS}")
     if learned := provenance["settings"].get("learned"):

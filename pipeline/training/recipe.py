@@ -6,14 +6,14 @@ from torch import Tensor, nn
 from ..runtime.device import fastest_dtype
 from .settings import ModelSettings
 
-WARMUP_START = 0.25  # of the rate, in the recipes of MCAN, BAN and MUREL alike
+WARMUP_START = 0.25  # warm-up starts at this fraction of lr in the recipes of MCAN, BAN and MUREL
 
 
 def learning_rate(settings: ModelSettings, epoch: int) -> float:
-    """Epochs count from 1. The rate is whole at the last warm-up epoch, and falls after each decay epoch."""
+    """Linear warm-up from 0.25 x lr to lr, then a step decay after each listed epoch. Epochs count from 1."""
     warmup = settings.lr_warmup_epochs
-    share = WARMUP_START + (1 - WARMUP_START) * (epoch - 1) / (warmup - 1) if epoch < warmup else 1
-    return settings.lr * share * settings.lr_decay ** sum(epoch > after for after in settings.lr_decay_epochs)
+    factor = WARMUP_START + (1 - WARMUP_START) * (epoch - 1) / (warmup - 1) if epoch < warmup else 1
+    return settings.lr * factor * settings.lr_decay ** sum(epoch > after for after in settings.lr_decay_epochs)
 
 
 def precision(settings: ModelSettings, device: torch.device) -> torch.autocast:

@@ -7,9 +7,10 @@ from pydantic import Field, create_model
 from torch import nn
 
 from ...models.layers.bounds import Rate, Size
+from ..config.locations import ROOT
 from ..config.params import entry
 from ..config.settings import Entry
-from ..config.sources import ROOT, load_source
+from ..config.sources import load_source
 from ..runtime.errors import LatError
 from ..tasks.base import BaseTask
 
@@ -38,9 +39,39 @@ class ModelSettings(Entry):
     def make_task(self) -> BaseTask:
         return self._construct(_task_class(self.task, "task"))
 
-    def make_model(self, feature_width: int, word_width: int, *sizes: int) -> nn.Module:
-        """`sizes` are the task's."""
-        return self._construct(_model_class(self.source, "source"), feature_width, word_width, *sizes)
+    def make_model(self, feature_width: int, word_width: int, sizes: tuple[int, ...] = ()) -> nn.Module:
+        """`sizes` is the task's named tuple of further arguments, such as the number of answers."""
+        model = model_class(self.source, "source")
+        given = ["feature_width", "word_width", *getattr(sizes, "_fields", ["size"] * len(sizes))]
+        parameters = inspect.signature(model).parameters.values()
+        taken = [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD]
+        required = [each for each in parameters if each.name in taken and each.default is each.empty]
+        takes_more = any(each.kind is each.VAR_POSITIONAL for each in parameters)
+        swapped = any(name in given and name != wanted for name, wanted in zip(taken, given, strict=False))
+        if swapped or len(given) < len(required) or (len(given) > len(taken) and not takes_more):
+            raise LatError(
+                f"{self.source} is not a {self.task} model. That task gives a model ({', '.join(given)}), "
+                f"and this one takes ({', '.join(taken)})."
+            )
+        return self._construct(model, feature_width, word_width, *sizes)
+
+    def for_training(self) -> dict[str, Any]:
+        """The values that decide the trained weights."""
+        return self.model_dump(exclude=set(self.make_task().prediction_settings))
+
+    def for_prediction(self) -> dict[str, Any]:
+        """The other values, which can change without training again."""
+        return self.model_dump(include=set(self.make_task().prediction_settings))
+
+    def for_task(self) -> dict[str, Any]:
+        """The values that decide the task's examples and outputs."""
+        names = _keywords(_task_class(self.task, "task")).keys() - self.for_prediction().keys()
+        return self.model_dump(include=names)
+
+    @property
+    def model_code(self) -> tuple[str, str]:
+        """The model's file and class."""
+        return self.source, load_source(self.source, "models", "__all__", "source").__all__[0]
 
     def _construct(self, kind: Any, *arguments: int) -> Any:
         return kind(*arguments, **self.model_dump(include=set(_keywords(kind))))
@@ -50,14 +81,14 @@ def parse_model(key: str, values: dict[str, Any]) -> ModelSettings:
     """Keyword-only arguments are settings, so neither a model's file nor a task's needs a settings object."""
     where = f"models.{key}"
     model, task = (
-        _model_class(values.get("source"), f"{where}.source"),
+        model_class(values.get("source"), f"{where}.source"),
         _task_class(values.get("task"), f"{where}.task"),
     )
     fields = _keywords(task) | _keywords(model)
     return create_model("Settings", __base__=ModelSettings, **fields).parse(values, where)
 
 
-def read_model(params: dict[str, Any], key: str) -> ModelSettings:
+def read_model(params: dict[str, Any], key: str, changes: dict[str, Any] | None = None) -> ModelSettings:
     """An entry with `like` takes the settings that it does not give from that other entry."""
     values, chain = dict(entry(params, "models", key)), [key]
     while (other := values.pop("like", None)) is not None:
@@ -65,11 +96,11 @@ def read_model(params: dict[str, Any], key: str) -> ModelSettings:
             raise LatError(f"models.{key} is like itself: {', '.join([*chain, other])}.")
         values = entry(params, "models", str(other), f"models.{chain[-1]}.like") | values
         chain.append(other)
-    return parse_model(key, values)
+    return parse_model(key, values | (changes or {}))
 
 
 def _keywords(kind: Any) -> dict[str, Any]:
-    """Its own, and its parent's if it passes others on."""
+    """A class's keyword-only arguments, with those of its parent if it passes `**kwargs` on."""
     types, parameters = (
         get_type_hints(kind.__init__, include_extras=True),
         inspect.signature(kind.__init__).parameters.values(),
@@ -82,7 +113,7 @@ def _keywords(kind: Any) -> dict[str, Any]:
     }
 
 
-def _model_class(source: object, where: str) -> Any:
+def model_class(source: object, where: str) -> Any:
     module = load_source(source, "models", "__all__", where)
     return getattr(module, module.__all__[0])
 

@@ -10,25 +10,24 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
-from ..config.sources import fingerprint
-from ..evaluation.overlap import marks
-from ..runtime.cluster import SAVE_SECONDS
 from ..runtime.console import say
 from ..runtime.errors import LatError
+from .cache_key import training_key
 from .checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from .curves import curves
-from .distributed import Team, run_team
+from .distributed import World, run_distributed
 from .inference import predict
 from .loader import Loader
 from .network import build_network
-from .recipe import learning_rate, precision
-from .resuming import Saver
+from .recipe import learning_rate
+from .resuming import StateFile
 from .settings import ModelSettings, parse_model
 from .steps import Steps
+from .trained_on import example_hashes
 
-CHECK_STEPS = 100  # reading a loss makes the host wait for a GPU
+CHECK_STEPS = 100  # losses are read only this often, because reading one makes the host wait for the GPU
 
 
 def train(
@@ -37,38 +36,38 @@ def train(
     seed: int,
     out: Path,
     start: Checkpoint | None = None,
-    save_seconds: float = SAVE_SECONDS,
+    save_seconds: float = math.inf,
 ) -> nn.Module:
     """Writes `curves` and `checkpoint` under `out`. Test is never read.
 
     The epoch that is kept has the best val score, or is the last when val is trained on.
     """
     if settings.processes == 1:
-        return Run(settings, loader, seed, start, Team()).finish(out, save_seconds)
+        return Run(settings, loader, seed, start, World()).finish(out, save_seconds)
     arguments = settings.model_dump(), loader.paths, seed, out, start.path if start else None, save_seconds
-    run_team(settings.processes, partial(_train_member, *arguments))
+    run_distributed(settings.processes, partial(_train_rank, *arguments))
     return load_checkpoint(out / "checkpoint").model
 
 
-def _train_member(
+def _train_rank(
     values: dict[str, Any],
     paths: tuple[Path, Path, Path],
     seed: int,
     out: Path,
     start: Path | None,
     seconds: float,
-    team: Team,
+    world: World,
 ) -> None:
     settings = parse_model(out.name, values)
     loader = Loader(*paths, settings.make_task())
-    Run(settings, loader, seed, load_checkpoint(start) if start else None, team).finish(out, seconds)
+    Run(settings, loader, seed, load_checkpoint(start) if start else None, world).finish(out, seconds)
 
 
 class Run:
     def __init__(
-        self, settings: ModelSettings, loader: Loader, seed: int, start: Checkpoint | None, team: Team
+        self, settings: ModelSettings, loader: Loader, seed: int, start: Checkpoint | None, world: World
     ) -> None:
-        self.settings, self.loader, self.task, self.seed, self.team = settings, loader, loader.task, seed, team
+        self.settings, self.loader, self.task, self.seed, self.world = settings, loader, loader.task, seed, world
         if start:
             start.attach(loader)
         else:
@@ -77,49 +76,57 @@ class Run:
         if not (self.training and self.validation):
             raise LatError(f"The data set needs {settings.task} examples in both train and val.")
         torch.manual_seed(seed)
-        self.model = _first_weights(settings, loader, start).to(loader.device)
-        code = fingerprint("pipeline/training/trainer.py", settings.source, settings.task_source)
-        self.identity = [settings.model_dump(), seed, loader.digests, start and start.config, code, loader.device.type]
+        self.model = _initial_model(settings, loader, start).to(loader.device)
+        start_files = start.config["files"] if start else None
+        self.identity = [training_key(settings), seed, loader.digests, start_files, loader.device.type]
 
     def finish(self, out: Path, save_seconds: float) -> nn.Module:
-        facts: dict[str, Any] = {"seed": self.seed, "generated": self.loader.generated, "epoch": 0, "examples": 0}
+        """Trains to the last epoch, from the saved state if there is one, and writes the checkpoint."""
         if not list(self.model.parameters()):
-            if self.team.leads:
+            if self.world.is_main:
                 (out / "curves/plots/metrics").mkdir(parents=True, exist_ok=True)
-                save_checkpoint(out / "checkpoint", self.model, self.settings, self.loader, facts, {})
+                self._save(out, epoch=0, examples=0, trained_on={})
                 say(f"{self.settings.source} has nothing to train.")
             return self.model
-        self.steps = Steps(self.model, self.settings, self.loader, self.training, self.seed, self.team)
-        self.saver = Saver(self.identity, self.model, self.steps.stepper.optimizer, save_seconds)
-        self.state = state = self.saver.restore()
+        self.steps = Steps(self.model, self.settings, self.loader, self.training, self.seed, self.world)
+        self.state_file = StateFile(self.identity, self.model, self.steps.stepper.optimizer, save_seconds)
+        with self.state_file.in_use():
+            self.state = self.state_file.restore()
+            self._train_remaining_epochs(out)
+            self.model.load_state_dict(self.state.best_state)
+            if self.world.is_main:
+                self._save(out, self.state.best_epoch, len(self.training), example_hashes(self.loader, self.training))
+                self.state_file.discard()
+                say(f"Kept epoch {self.state.best_epoch} in {out / 'checkpoint'}.")
+        return self.model
+
+    def _save(self, out: Path, epoch: int, examples: int, trained_on: dict[str, Tensor]) -> None:
+        facts = {"seed": self.seed, "generated": self.loader.generated, "epoch": epoch, "examples": examples}
+        save_checkpoint(out / "checkpoint", self.model, self.settings, self.loader, facts, trained_on)
+
+    def _train_remaining_epochs(self, out: Path) -> None:
+        state = self.state
         done = min(len(self.training), len(state.losses) * self.settings.batch_size)
-        left = (self.settings.epochs - len(state.history)) * len(self.training) - done
-        with curves(out / "curves", state, left) if self.team.leads else nullcontext((_ignore,) * 2) as (advance, log):
+        examples_left = (self.settings.epochs - len(state.history)) * len(self.training) - done
+        logging = curves(out / "curves", state, examples_left) if self.world.is_main else nullcontext((_ignore,) * 2)
+        with logging as (advance, log_epoch):
             while state.epoch <= self.settings.epochs:
                 self._train_epoch(advance)
                 self._end_epoch()
-                log(state.epoch - 1)
-        self.model.load_state_dict(state.best_state)
-        if self.team.leads:
-            facts |= {"epoch": state.best_epoch, "examples": len(self.training)} | self.training.left_out
-            trained_on = marks(self.loader, self.training)
-            save_checkpoint(out / "checkpoint", self.model, self.settings, self.loader, facts, trained_on)
-            self.saver.discard()
-            say(f"Kept epoch {state.best_epoch} in {out / 'checkpoint'}.")
-        return self.model
+                log_epoch(state.epoch - 1)
 
     def _train_epoch(self, advance: Callable[[int], None]) -> None:
-        state, size, unread = self.state, self.settings.batch_size, []
+        state, size, pending = self.state, self.settings.batch_size, []
         order = np.random.default_rng([self.seed, state.epoch]).permutation(len(self.training))
         for first, loss in self.steps.take(order, state.epoch, len(state.losses)):
-            unread.append(loss)
+            pending.append(loss)
             advance(min(size, len(order) - first))
-            saving = self.team.leads and self.saver.due
+            saving = self.world.is_main and self.state_file.due
             if saving or first // size % CHECK_STEPS == 0 or first + size >= len(order):
-                self._read_losses(torch.stack(unread).tolist())
-                unread.clear()
+                self._read_losses(torch.stack(pending).tolist())
+                pending.clear()
             if saving:
-                self.saver.save(state)
+                self.state_file.save(state)
 
     def _read_losses(self, losses: list[float]) -> None:
         state = self.state
@@ -135,17 +142,17 @@ class Run:
             state.losses.append(loss)
 
     def _end_epoch(self) -> None:
-        state, task, scores, merit = self.state, self.task, {}, float(self.state.epoch)
+        state, task = self.state, self.task
+        scores, score = {}, 0.0
         if not task.trains_on_val:
-            with precision(self.settings, self.loader.device):
-                part = predict(
-                    self.model, self.loader, self.validation, self.team.share(np.arange(len(self.validation)))
-                )
-            scores = task.validate(self.team.joined(part), self.validation.examples)
-            merit = scores[task.criterion or next(iter(scores))] * (1 if task.higher_is_better else -1)
-        if merit > state.best_merit:
-            state.best_merit, state.best_epoch = merit, state.epoch
-            state.best_state = copy.deepcopy(self.model.state_dict())
+            rows = self.world.shard(np.arange(len(self.validation)))
+            predictions = self.world.gather(predict(self.model, self.loader, self.validation, rows, validating=True))
+            scores = task.validate(predictions, self.validation.examples)
+            score = float(scores[task.criterion or next(iter(scores))]) * (1 if task.higher_is_better else -1)
+        # While the score has not told any two epochs apart, the one with the most training is kept.
+        if all(score > earlier for earlier in state.val_scores) or set(state.val_scores) == {score}:
+            state.best_epoch, state.best_state = state.epoch, copy.deepcopy(self.model.state_dict())
+        state.val_scores.append(score)
         prefix = "generated_val" if self.loader.generated else "val"
         logged = {f"{prefix}/{name}": float(value) for name, value in scores.items()}
         state.history.append({"train/loss": float(np.mean(state.losses))} | logged)
@@ -156,7 +163,7 @@ def _ignore(_: int) -> None:
     pass
 
 
-def _first_weights(settings: ModelSettings, loader: Loader, start: Checkpoint | None) -> nn.Module:
+def _initial_model(settings: ModelSettings, loader: Loader, start: Checkpoint | None) -> nn.Module:
     words = loader.batcher.trained_vectors["Q"], loader.batcher.vocabulary, loader.words.provenance
     model = build_network(settings, loader.task, loader.widths[0], *words)
     if start:

@@ -45,7 +45,7 @@ class Glove:
                     # From the right, because a few of 840B's tokens hold spaces.
                     token, *numbers = line.rstrip().rsplit(b" ", self.width)
                     if token in wanted:
-                        vectors[wanted.pop(token)] = self._parse(numbers, f"{where}, line {number}")
+                        vectors[wanted.pop(token)] = self._parse(numbers, where, number)
         if not vectors.any():
             raise LatError(f"{self.path} has a vector for none of the words, such as {some(words, 3)}.")
         return vectors
@@ -65,11 +65,11 @@ class Glove:
             raise LatError(f"{where} starts with {len(fields) - 1} numbers after a space, and `width` is {self.width}.")
         return True
 
-    def _parse(self, numbers: list[bytes], where: str) -> np.ndarray:
+    def _parse(self, numbers: list[bytes], where: str, line: int) -> np.ndarray:
         try:
             vector = np.array(numbers, np.float32)
             if len(vector) == self.width and np.isfinite(vector).all():
                 return vector
         except ValueError:
             pass
-        raise LatError(f"{where} is not a token and {self.width} numbers.")
+        raise LatError(f"{where}, line {line} is not a token and {self.width} numbers.")

@@ -5,11 +5,12 @@ from collections import defaultdict
 import numpy as np
 import torch
 
-from ..io.hub import Weights, fetch_weights, load_pretrained
+from ..io.hub import Weights, fetch_weights
+from ..io.pretrained import load_pretrained
+from ..runtime.batch_sizes import WORDS_PER_BATCH
 from ..runtime.errors import LatError
 from .base import PretrainedSettings
 
-WORDS_PER_BATCH = 256
 MAX_PIECES = 32
 CENTRE_WORDS = 1024
 
@@ -32,7 +33,7 @@ class HuggingFaceEncoder:
     def __init__(self, weights: Weights, device: torch.device) -> None:
         from transformers import AutoModel, AutoTokenizer
 
-        model = load_pretrained(AutoModel, weights, spare=("pooler.", "decoder."))
+        model = load_pretrained(AutoModel, weights, unused=("pooler.", "decoder."))
         self.model = (model.get_encoder() if model.config.is_encoder_decoder else model).to(device)
         self.tokenizer = AutoTokenizer.from_pretrained(weights.path, trust_remote_code=False)
         pieces = (self.tokenizer.convert_tokens_to_string([piece]).strip() for piece in self.tokenizer.get_vocab())

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..config.sources import fingerprint
-from ..io.files import hash_json
+from ..config.cache_keys import code_hash, load_with_same_code
+from ..config.settings import ClusterSettings
 from ..io.hub import Weights
-from ..runtime.cluster import ClusterSettings, run_tasks
+from ..runtime.cluster import run_tasks
 from ..runtime.console import progress, say
 from ..runtime.errors import LatError, some
 from ..store.words import write_words
@@ -32,12 +32,11 @@ def embed(
             raise LatError("These words need attributes, which the regions lack. Select genome36, or other `words`.")
         names["A"] = attributes
     weights = settings.fetch()
-    asked = [tokenize(question) for question in questions]
+    tokenized = [tokenize(question) for question in questions]
     phrases = {table: [label_words(name) for name in each] for table, each in names.items()}
-    texts = chain(asked, map(tokenize, captions), *phrases.values())
+    texts = chain(tokenized, map(tokenize, captions), *phrases.values())
     vocabulary = sorted({word for words in texts for word in words})
-    code = fingerprint(settings.source, "pipeline/words/text.py")
-    vectors = _encode_all(vocabulary, settings, weights, cluster, code)
+    vectors = _encode_all(vocabulary, settings, weights, cluster)
 
     known = {word: vector for word, vector in zip(vocabulary, vectors, strict=True) if vector.any()}
     if unknown := [word for word in vocabulary if word not in known]:
@@ -50,21 +49,21 @@ def embed(
     provenance = {
         "settings": settings.model_dump(),
         "weights_sha256": weights.sha256,
-        "code_sha256": hash_json(code),
+        "code_sha256": code_hash((settings.source, "Settings"), ("pipeline/words/job.py", "embed")),
         "classes": classes,
     }
-    write_words(out, tables | {"Q": vectors}, vocabulary, asked, provenance)
+    write_words(out, tables | {"Q": vectors}, vocabulary, tokenized, provenance)
     say(f"Wrote vectors of {len(vocabulary):,} words and {len(classes):,} classes to {out}.")
 
 
-def _encode_all(
-    words: list[str], settings: WordSettings, weights: Weights, cluster: ClusterSettings, code: dict[str, str]
-) -> np.ndarray:
+def _encode_all(words: list[str], settings: WordSettings, weights: Weights, cluster: ClusterSettings) -> np.ndarray:
     step = settings.words_per_task or len(words)
     tasks = [words[start : start + step] for start in range(0, len(words), step)]
+    code = ((settings.source, "Settings"),)
+    load = partial(load_with_same_code, code, code_hash(*code), settings.load, weights)
     done = {}
     with (
-        run_tasks(cluster, partial(settings.load, weights), _encode, tasks, code) as results,
+        run_tasks(load, _encode, tasks, cluster.workers, cluster.scheduler) as results,
         progress("Embedding", len(words)) as advance,
     ):
         for index, block in results:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ...io.files import write_json
+from ...io.image_ids import GENOME_PREFIX
 from ...runtime.errors import LatError
 from ...store.tables import Row
 from ..formats.box_files import Annotation, read_boxes
@@ -11,20 +12,18 @@ from .origins import Origins
 
 
 def write_boxes(origins: Origins, rows: list[Row], path: Path) -> None:
-    """A picture with a VQA question takes COCO's boxes, so that every scored one does."""
-    sources = {row["image"]: ("genome", str(row["genome_id"])) for row in rows if "genome_id" in row}
-    known: dict[tuple[str, str], Annotation] = {}
+    """An image with a VQA question takes COCO's boxes, so all val and test images have boxes from one source."""
+    sources = {row["image"]: f"{GENOME_PREFIX}{row['genome_id']}" for row in rows if "genome_id" in row}
+    known: dict[str, Annotation] = {}
     if sources:
         # Genome's copy of a COCO picture has a size of its own.
         facts = read_facts(origins.find("genome", "image_data.json"))
-        sizes = {str(number): (each["width"], each["height"]) for number, each in facts.items()}
+        sizes = {f"{GENOME_PREFIX}{number}": (each["width"], each["height"]) for number, each in facts.items()}
         objects = read_boxes(origins.find("genome_objects", "objects.json"))
-        known |= {("genome", number): (boxes, sizes.get(number)) for number, (boxes, _) in objects}
-    sources |= {row["image"]: ("coco", str(row["image_id"])) for row in rows if "genome_id" not in row}
+        known |= {key: (boxes, sizes.get(key)) for key, (boxes, _) in objects}
+    sources |= {row["image"]: str(row["image_id"]) for row in rows if "genome_id" not in row}
     for split in ("train", "val"):
-        known |= {
-            ("coco", n): each for n, each in read_boxes(origins.find("coco_annotations", f"instances_{split}2014.json"))
-        }
+        known.update(read_boxes(origins.find("coco_annotations", f"instances_{split}2014.json")))
 
     images, annotations = [], []
     labels: dict[str, int] = {}

@@ -5,7 +5,8 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from ...io.files import cache_folder, hash_json, hash_remembered
+from ...io.files import cache_folder
+from ...io.hashing import cached_hashes, hash_json
 from ...runtime.errors import LatError, some
 from ...store.tables import Row
 from .origins import Origins
@@ -51,7 +52,7 @@ def name_images(rows: list[Row], paths: list[Path]) -> tuple[Path, dict[str, str
             (top / link).symlink_to(folder)
     for row, path in zip(rows, paths, strict=True):
         row["image"] = names[path]
-    return top, dict(sorted(zip(names.values(), hash_remembered(list(names)), strict=True)))
+    return top, cached_hashes(top, sorted(names.values()))
 
 
 def _describe(row: Row) -> str:

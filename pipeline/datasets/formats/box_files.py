@@ -7,7 +7,7 @@ from typing import Annotated, NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from ...io.image_ids import image_id
+from ...io.image_ids import image_key
 from ...runtime.errors import LatError
 from .records import parse_records
 
@@ -55,13 +55,17 @@ Annotation = tuple[list[Box], tuple[int, int] | None]  # with the size that they
 
 
 def read_boxes(path: Path) -> Iterator[tuple[str, Annotation]]:
+    """Yields each image's key and boxes."""
     data = path.read_bytes()
     if data[:1024].removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"["):
-        for picture in parse_records(data, list[GenomeImage], path, "Visual Genome's object file"):
+        for picture in parse_records(data, list[GenomeImage], path, what="Visual Genome's object file"):
             named = [(box, box["names"][0].strip().lower()) for box in picture["objects"] if box["names"]]
-            yield str(picture["image_id"]), ([(b["x"], b["y"], b["w"], b["h"], label) for b, label in named], None)
+            yield (
+                image_key(str(picture["image_id"]), from_genome=True),
+                ([(b["x"], b["y"], b["w"], b["h"], label) for b, label in named], None),
+            )
         return
-    coco = parse_records(data, CocoFile, path, "a COCO instance file")
+    coco = parse_records(data, CocoFile, path, what="a COCO instance file")
     names = {category["id"]: category["name"] for category in coco["categories"]}
     boxes: dict[int, list[Box]] = {image["id"]: [] for image in coco["images"]}
     for index, box in enumerate(coco["annotations"]):
@@ -70,4 +74,4 @@ def read_boxes(path: Path) -> Iterator[tuple[str, Annotation]]:
         if not box.get("iscrowd"):  # a crowd's box holds many objects
             boxes[box["image_id"]].append((*box["bbox"], names[box["category_id"]]))
     for image in coco["images"]:
-        yield image_id(image["file_name"]), (boxes[image["id"]], (image["width"], image["height"]))
+        yield image_key(image["file_name"]), (boxes[image["id"]], (image["width"], image["height"]))

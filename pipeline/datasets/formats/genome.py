@@ -7,7 +7,7 @@ from pydantic import with_config
 from typing_extensions import TypedDict
 
 from ...store.tables import GENOME, Row
-from ...words.text import has_fit_length
+from ...words.text import has_allowed_length
 from .records import Id, read_records
 from .vqa import NUMBERS_AS_TEXT
 
@@ -52,10 +52,13 @@ def read_genome(questions: Path, image_data: Path) -> Iterator[Row]:
 
 
 def extra_questions(genome: Iterable[Row], vqa: list[Row]) -> list[Row]:
-    """Those on VQA's train and val images. Each takes its image's split, so none on a scored image is trained on."""
+    """Genome's questions on VQA's train and val images.
+
+    Each takes its image's split, so that no question about a scored image is trained on.
+    """
     splits = {row["image_id"]: row["split"] for row in vqa}  # an image in two splits takes the later
-    return [
-        row | {"split": split}
-        for row in genome
-        if (split := splits.get(row["image_id"], "test")) != "test" and has_fit_length(row["question"])
-    ]
+    rows = [row | {"split": split} for row in genome if (split := splits.get(row["image_id"], "test")) != "test"]
+    for row in rows:
+        if not has_allowed_length(row["question"]):
+            row["left_out"] = "question_length"
+    return rows

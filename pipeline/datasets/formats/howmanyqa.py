@@ -7,20 +7,14 @@ from typing import NotRequired
 from typing_extensions import TypedDict
 
 from ...io.archives import opened_zip
-from ...runtime.console import say
 from ...runtime.errors import LatError, some
 from ...store.tables import GENOME, MAX_COUNT, Row
 from ...words.text import tokenize
+from ..counts import COUNTS
 from .records import parse_records, read_records
 
 MEMBER = "HowMany-QA/question_ids.json"
 MAX_MEMBER_BYTES = 2**26
-NUMBER_WORDS = (
-    "zero one two three four five six seven eight nine ten "
-    "eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty"
-)
-COUNTS = {word: count for count, word in enumerate(NUMBER_WORDS.split())}
-COUNTS |= {str(count): count for count in range(MAX_COUNT + 1)} | {"none": 0}
 
 
 class Train(TypedDict):
@@ -63,29 +57,19 @@ def written_count(answers: list[str]) -> int | None:
 
 
 def mark_listed(questions: list[Row], splits: dict[tuple[str, int], str], path: Path) -> None:
-    """Gives the listed questions their count and counting split."""
+    """Gives the listed questions their count and counting split. A Genome answer may hold no count."""
     rows = {(row["source"], row["question_id"]): row for row in questions}
     if absent := [key[1] for key in splits if key not in rows]:
         raise LatError(f"{path} lists {len(absent):,} questions that no question file holds: {some(absent)}.")
     counts = {key: (written_count if key[0] == GENOME else voted_count)(rows[key]["answers"]) for key in splits}
     if uncounted := [key[1] for key, count in counts.items() if count is None and key[0] != GENOME]:
         raise LatError(f"{path} lists questions with no answer from 0 to {MAX_COUNT}: {some(uncounted)}.")
-    if vague := [key[1] for key, count in counts.items() if count is None]:
-        say(f"{len(vague):,} of Genome's listed questions are left out, as their answers hold no count: {some(vague)}.")
     for key, count in counts.items():
         if count is not None:
             rows[key] |= {"count": count, "count_split": splits[key]}
-
-
-def mark_by_wording(questions: list[Row]) -> None:
-    """With no list: the questions that say "how many" and whose commonest answer is a count, each in its own split."""
-    for row in questions:
-        if row["answers"] and " how many " in f" {' '.join(tokenize(row['question']))} ":
-            count = voted_count(row["answers"])
-            rivals = Counter(answer for answer in row["answers"] if voted_count([answer]) is None)
-            votes = sum(voted_count([answer]) == count for answer in row["answers"])
-            if count is not None and votes >= max(rivals.values(), default=0):
-                row |= {"count": count, "count_split": row["split"]}
+        else:
+            rows[key]["count_left_out"] = "no_count"
+            rows[key].setdefault("split", splits[key])
 
 
 def _is_zip(path: Path) -> bool:

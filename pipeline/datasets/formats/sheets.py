@@ -4,10 +4,12 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from ...io.image_files import is_image
 from ...runtime.errors import LatError
 from .records import read_text
 
@@ -15,14 +17,20 @@ SEPARATORS = ",;\t|"
 HEADING_ROWS = 20  # a title may stand above the heading
 OTHER_NAMES = {"image": ("file", "filename", "imagename", "imagefile", "imagepath", "photo", "picture")}
 
-Record = tuple[str, dict[str, str]]  # where it is, for messages, and its cells
+
+class Record(NamedTuple):
+    where: str  # the file and line, for messages
+    cells: dict[str, str]
+    other_cells: dict[str, Any]  # those of the columns that were not asked for
 
 
 def read_sheet(path: Path, needed: Sequence[str], optional: Sequence[str]) -> list[Record]:
-    """Column names match in any letter case. Other columns, and empty rows, are ignored."""
+    """Column names match in any letter case. Empty rows are ignored."""
     names = {alias: name for name in (*needed, *optional) for alias in (name, f"{name}s", *OTHER_NAMES.get(name, ()))}
     text = read_text(path)
-    rows = _json_lines(path, text) if path.suffix.lower() == ".jsonl" else _separated(path, text, names, needed)
+    rows: Iterable[tuple[int, list[tuple[str, Any]]]] = (
+        _json_lines(path, text) if path.suffix.lower() == ".jsonl" else _separated(path, text, names, needed)
+    )
     records = []
     for number, pairs in rows:
         where = f"{path}, line {number}"
@@ -32,12 +40,13 @@ def read_sheet(path: Path, needed: Sequence[str], optional: Sequence[str]) -> li
         if any(record.values()):
             if empty := [name for name in needed if not record.get(name)]:
                 raise LatError(f"{where} has no {empty[0]}.")
-            records.append((where, record))
+            records.append(Record(where, record, {name: value for name, value in pairs if _simple(name) not in names}))
     if not records:
         raise LatError(f"{path} has no rows.")
     return records
 
 
+@cache
 def _simple(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 
@@ -63,20 +72,43 @@ def _json_lines(path: Path, text: str) -> Iterator[tuple[int, list[tuple[str, An
 
 def _separated(
     path: Path, text: str, names: dict[str, str], needed: Sequence[str]
-) -> Iterator[tuple[int, list[tuple[str, Any]]]]:
+) -> list[tuple[int, list[tuple[str, Any]]]]:
     lines = text.split("\n")
     for top, separator in ((top, each) for top in range(min(HEADING_ROWS, len(lines))) for each in SEPARATORS):
         if {names.get(_simple(cell)) for cell in lines[top].split(separator)} >= set(needed):
             break
     else:
         raise LatError(f"{path} needs a heading row with the columns {', '.join(needed)}.")
-    reader = csv.reader(io.StringIO("\n".join(lines[top:])), delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        rows = _parse(path, lines, top, separator, csv.QUOTE_MINIMAL)
+    except LatError:
+        if separator != "\t":
+            raise
+        rows = _parse(path, lines, top, separator, csv.QUOTE_NONE)  # in many TSV files, a quote is ordinary text
+    (_, heading), *body = rows
+    return [(number, list(zip(heading, cells, strict=False))) for number, cells in body if cells != heading]
+
+
+def _parse(path: Path, lines: list[str], top: int, separator: str, quoting: Any) -> list[tuple[int, list[str]]]:
+    """Each row from the heading on, with the number of its last line."""
+    text = io.StringIO("\n".join(lines[top:]))
+    reader = csv.reader(text, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
     try:
         heading = next(reader)
+        rows = [(top + reader.line_num, heading)]
         for cells in reader:
+            first, last = rows[-1][0] + 1, top + reader.line_num
             if any(map(str.strip, cells[len(heading) :])):
                 raise csv.Error(f"it has more cells than the heading. Put quotes around text that holds {separator!r}")
-            if cells != heading:
-                yield top + reader.line_num, list(zip(heading, cells, strict=False))
+            if any(_looks_like_a_row(line, separator, len(heading)) for line in lines[first:last]):
+                raise csv.Error(f"a quote that opens on line {first} closes only here, which would merge these rows")
+            rows.append((last, cells))
     except csv.Error as error:
         raise LatError(f"{path}, line {top + reader.line_num}: {error}.") from None
+    return rows
+
+
+def _looks_like_a_row(line: str, separator: str, columns: int) -> bool:
+    """Tells a row that a stray quote swallowed from the next line of a quoted text."""
+    cells = line.split(separator)
+    return len(cells) >= columns and (separator == "\t" or any(map(is_image, cells)) or cells[0].isdecimal())

@@ -5,23 +5,24 @@ from typing import Any
 
 import numpy as np
 
-from ..io.image_ids import image_id
+from ..io.image_ids import image_id, image_key
 from ..runtime.errors import LatError
 from ..store.image_regions import Regions
-from .rows import Row, blaming
+from .rows import Row, naming_row
 
 
-class Ledger:
+class RowChecker:
     def __init__(self, names: dict[str, list[str]]) -> None:
         self.names = names
         self._hashes: dict[str, str] = {}
         self._first: Row | None = None
 
-    def admit(self, row: Row, content_hash: str) -> str | None:
-        """The id to store the row under, or None for an exact repeat."""
-        with blaming(row):
-            if not (key := image_id(row.name)):
+    def accept(self, row: Row, content_hash: str) -> str | None:
+        """The key to store the row under, or None for an exact repeat."""
+        with naming_row(row):
+            if not image_id(row.name):
                 raise ValueError("it has no id")
+            key = image_key(row.name, row.from_genome)
             for role, ids in _ids(row.regions).items():
                 if role in self.names and ids.max(initial=0) >= len(self.names[role]):
                     raise ValueError(

@@ -1,0 +1,108 @@
+"""Two repairs to what `dvc exp run` does before the first stage runs. Both go through dvc.lock.
+
+It warns about every cached output that dvc.lock does not list yet, so a new project's lock lists them as empty.
+And it deletes the outputs of the models that are no longer selected, so `check` puts those back.
+"""
+
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ..config.dvc_files import read_stages, write_lock
+from ..config.params import PARAMS, read_params
+from ..config.selection import SELF_CRITICAL
+from ..io.files import link_or_copy, read_json
+from ..io.staging import staged
+from ..runtime.console import say
+
+LOCK = Path("dvc.lock")
+NOT_RUN = "not run yet"  # in place of a command, so that DVC runs the stage
+EMPTY_FOLDER, EMPTY_FILE = "d751713988987e9331980363e24189ce.dir", "d41d8cd98f00b204e9800998ecf8427e"
+# The cached outputs of dvc.yaml.
+OUTPUTS = {
+    "prepare": ["data/tables"],
+    "check_data": ["data/checked.txt"],
+    "extract": ["data/regions.zarr"],
+    "embed": ["data/words.zarr"],
+    "report": ["report"],
+}
+
+
+def model_outputs(model: str) -> dict[str, list[str]]:
+    """The cached outputs of a model's training stage, and then of its evaluation stage."""
+    key = model.removesuffix(SELF_CRITICAL)
+    train, evaluate = ("train", "evaluate") if key == model else ("self_critical", "evaluate_self_critical")
+    return {
+        f"{train}@{key}": [f"results/{model}/checkpoint", f"results/{model}/curves/plots/metrics"],
+        f"{evaluate}@{key}": [f"results/{model}/predictions"],
+    }
+
+
+def write_first_lock(project: Path) -> None:
+    """It lists every model, because the first run may select any of them."""
+    outputs = dict(OUTPUTS)
+    for model in read_params(project / PARAMS)["models"]:
+        outputs |= model_outputs(model)
+    stages: dict[str, Any] = {
+        stage: {"cmd": NOT_RUN, "outs": [{"path": path, "hash": "md5", "md5": EMPTY_FOLDER} for path in paths]}
+        for stage, paths in outputs.items()
+    }
+    stages["check_data"]["outs"][0]["md5"] = EMPTY_FILE
+    write_lock(project / LOCK, stages)
+
+
+def drop_unselected_placeholders(selected: list[str]) -> None:
+    """DVC rewrites the lock after every stage, which is slow while it lists every model."""
+    stages = read_stages(LOCK)
+    needed = {*OUTPUTS, *(stage for model in selected for stage in model_outputs(model))}
+    kept = {name: stage for name, stage in stages.items() if stage.get("cmd") != NOT_RUN or name in needed}
+    if len(kept) < len(stages):
+        write_lock(LOCK, kept)
+
+
+def restore_deleted_results() -> None:
+    """DVC deletes all of a model's cached outputs, but leaves its folder. A folder that is gone stays gone."""
+    folders = [folder for folder in sorted(Path("results").glob("*")) if folder.is_dir()]
+    emptied = [folder.name for folder in folders if not _has_any_output(folder.name)]
+    stages = read_stages(LOCK) if emptied else {}
+    for model in emptied:
+        training, evaluation = (stages.get(name, {}) for name in model_outputs(model))
+        if training.get("cmd", NOT_RUN) == NOT_RUN:
+            continue
+        outputs = training["outs"]
+        checkpoint = next(each for each in outputs if each["path"].endswith("/checkpoint"))
+        if any(each["md5"] == checkpoint["md5"] for each in evaluation.get("deps", [])):  # or it scored an earlier one
+            outputs += [each for each in evaluation["outs"] if each["path"].endswith("/predictions")]
+        restored = [_restore(Path(each["path"]), each["md5"]) for each in outputs]
+        if all(restored):
+            say(f"Put back results/{model}, which DVC had deleted.")
+
+
+def _has_any_output(model: str) -> bool:
+    return any(Path(path).exists() for paths in model_outputs(model).values() for path in paths)
+
+
+def _restore(folder: Path, folder_hash: str) -> bool:
+    """Links a folder back from DVC's cache, unless the cache has lost it."""
+    listing = _cached_file(folder_hash)
+    files = {each["relpath"]: _cached_file(each["md5"]) for each in read_json(listing)} if listing.is_file() else None
+    if files is None or not all(map(Path.is_file, files.values())):
+        return False
+    with staged(folder) as new:
+        new.mkdir()
+        for name, cached in files.items():
+            (new / name).parent.mkdir(parents=True, exist_ok=True)
+            link_or_copy(str(cached), str(new / name))
+    return True
+
+
+def _cached_file(file_hash: str) -> Path:
+    return _dvc_cache() / "files/md5" / file_hash[:2] / file_hash[2:]
+
+
+@cache
+def _dvc_cache() -> Path:
+    done = subprocess.run([sys.executable, "-m", "dvc", "cache", "dir"], capture_output=True, text=True, check=True)
+    return Path(done.stdout.strip())

@@ -1,0 +1,66 @@
+"""What `lat init --data` makes of a folder: its entry in `datasets`, and the models that it can train."""
+
+import tempfile
+from pathlib import Path
+
+from ..config.locations import TEMPLATE
+from ..config.params import PARAMS, parse_entry, read_params
+from ..config.project import OwnData
+from ..datasets.base import check_tables
+from ..datasets.sheet_folder import find_sheets
+from ..datasets.summary import describe_tables
+from ..io.files import list_files
+from ..runtime.console import say
+from ..runtime.errors import LatError
+from ..store.tables import Tables
+
+# For each model that is offered for spreadsheets: the table that it reads, and the column with its splits.
+SHEET_MODELS = {
+    "count_sum": ("questions", "count_split"),
+    "updn_lat_small": ("questions", "split"),
+    "caption_lat_small": ("captions", "split"),
+}
+
+
+def inspect_folder(data: Path, project: Path) -> OwnData:
+    data = data.expanduser().resolve()  # absolute, because a queued experiment runs in another folder
+    if project.resolve().is_relative_to(data):
+        raise LatError(f"{project} is inside the data folder {data}. Put the project beside it.")
+    if "${" in str(data):
+        raise LatError(f"DVC would read the ${{...}} in {data} as a setting. Rename the folder.")
+    files = list_files(data)
+    if not find_sheets(files) or any(name.lower().endswith("questions.json") for name in files):
+        values = {"source": "pipeline/datasets/vqa_folder.py", "path": str(data)}
+        has_questions = parse_entry("datasets", "new", values).locate(files).vqa
+        return OwnData(values, ["count_lat" if has_questions else "caption_lat_small"])
+
+    values = {"source": "pipeline/datasets/sheet_folder.py", "path": str(data)}
+    settings = parse_entry("datasets", "new", values)
+    tables = settings.read(settings.file_hashes(), project)
+    check_tables(tables)
+    say(describe_tables(tables))
+    models = [
+        model
+        for model, (table, column) in SHEET_MODELS.items()
+        if {row.get(column) for row in getattr(tables, table)} >= {"train", "val"}
+    ]
+    if not models:
+        raise LatError(f"{data} needs examples in both train and val, and so at least two images.")
+    # If none can be trained as it is, all stay selected, so that the user can change their settings.
+    return OwnData(values, _trainable(models, tables) or models)
+
+
+def _trainable(models: list[str], tables: Tables) -> list[str]:
+    from ..training.settings import read_model
+    from .data_check import check_model_on_data  # these import torch, which other folders need not wait for
+
+    params, trainable = read_params(TEMPLATE / PARAMS), []
+    with tempfile.TemporaryDirectory() as scratch:
+        tables.write(Path(scratch))
+        for key in models:
+            try:
+                check_model_on_data(key, read_model(params, key), Path(scratch))
+                trainable.append(key)
+            except LatError as error:
+                say(f"This model can't be trained as it is. {error}")
+    return trainable
