@@ -330,7 +330,7 @@ models:
     lr_decay_epochs: [10, 12]
     lr_decay: 0.2
     precision: auto
-    cuda_graphs: true # on one GPU, replays each step's kernels without Python
+    cuda_graphs: true # on one GPU, captures each step as a CUDA graph
   mcan_lat: {like: mcan, lat: true}
   mcaoan: {like: mcan, aoa: true}
   mcaoan_lat: {like: mcaoan, lat: true}

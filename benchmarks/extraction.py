@@ -51,7 +51,7 @@ def plain(images: Path, out: Path, features: str = "detr", changes: Changes = No
 
 @app.command()
 def compare(images: Path, features: str = "detr", changes: Changes = None, repeats: int = 3) -> None:
-    """Median times over alternating runs, each with an empty pool, and how well the regions agree.
+    """Median times over alternating runs, each with an empty feature cache, and how well the regions agree.
 
     A steady rate leaves out start-up, by subtracting the time for the first image alone.
     """
@@ -62,7 +62,7 @@ def compare(images: Path, features: str = "detr", changes: Changes = None, repea
     options = "--features", features, *(f"--set={change}" for change in changes or [])
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch)
-        # A pool of its own, which shares the downloads.
+        # A cache of its own, which shares the downloads.
         if (downloads := cache_folder() / "downloads").exists():
             (out / "downloads").symlink_to(downloads)
         os.environ["LAT_CACHE"] = str(out)

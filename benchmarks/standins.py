@@ -27,7 +27,7 @@ def picture(height: int, width: int) -> Tensor:
 
 @torch.no_grad()
 def calibrate(model: nn.Module, run: Callable[[], Any], outputs: dict[nn.Module, tuple[float, float]]) -> None:
-    """Fits each norm to its input, and gives each of `outputs` a (mean, spread). A fresh network's signal dies out."""
+    """Sets the norms' statistics and each of `outputs`' (mean, spread), since a random network's signal dies out."""
 
     def fit_norm(norm: Any, inputs: Any) -> None:
         norm.running_mean.copy_(inputs[0].mean((0, 2, 3)))

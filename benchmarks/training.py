@@ -32,7 +32,7 @@ MOST_STEPS = 10_000
 
 
 def rate(work: Iterator[object], seconds: float) -> float:
-    """Items a second, after a warm-up. Each part takes at least one."""
+    """Items per second, after a warm-up. The warm-up and the measurement each take at least one item."""
     for window in (seconds / 4, seconds):
         started, done = time.perf_counter(), 0
         for _ in work:

@@ -166,7 +166,7 @@ def score_vqa(
     """The official VQA accuracy, overall and by answer type."""
     from ..pipeline.metrics import result_files
 
-    gc.disable()  # it would scan millions of answers, and find nothing to free
+    gc.disable()  # the collector would scan millions of answers, and find nothing to free
 
     _show_scores(result_files.score_vqa(annotations, results), as_json)
 

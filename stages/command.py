@@ -14,8 +14,6 @@ Changes = Annotated[list[str] | None, typer.Option("--set", "-S", help="Change a
 
 
 def run_app(app: typer.Typer) -> None:
-    # Importing torch makes a million lasting objects, which the collector would otherwise scan again and again.
-    gc.set_threshold(100_000)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # for a locale that lacks some letter
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that half-written files are removed
     try:

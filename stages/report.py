@@ -1,4 +1,4 @@
-"""Set the selected models' scores in one table, and write the HTML report."""
+"""Put the selected models' scores in one table, and write the HTML report."""
 
 from pathlib import Path
 

@@ -1,9 +1,14 @@
 """Driving a real project with real DVC."""
 
+import atexit
 import os
 import re
+import shlex
+import shutil
 import subprocess
 import sys
+import tempfile
+from functools import cache
 from pathlib import Path
 
 from ruamel.yaml import YAML
@@ -16,15 +21,33 @@ ENVIRONMENT = {
 }
 
 
+@cache
+def warm_python_folder():
+    """A folder with a `python` that runs through warm_python.py. Its server stops when the tests do."""
+    folder, script = Path(tempfile.mkdtemp()), Path(__file__).with_name("warm_python.py")
+    command = [sys.executable, str(script), str(folder / "socket")]
+    server = subprocess.Popen(command, env=os.environ | ENVIRONMENT, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    atexit.register(shutil.rmtree, folder)
+    atexit.register(server.kill)
+    assert server.stdout.readline() == b"ready\n"
+    (folder / "python").write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
+    (folder / "python").chmod(0o755)
+    return folder
+
+
 class Project:
-    def __init__(self, path):
-        self.path = path
+    def __init__(self, path, warm=True):
+        """Without `warm`, DVC starts a new Python for each stage, as it does for users."""
+        self.path, self.warm = path, warm
 
     def run(self, *command, fails=False):
+        environment = os.environ | ENVIRONMENT
+        if self.warm and command[0] == "dvc":
+            environment["PATH"] = f"{warm_python_folder()}{os.pathsep}{environment['PATH']}"
         done = subprocess.run(
             list(map(str, command)),
             cwd=self.path,
-            env=os.environ | ENVIRONMENT,
+            env=environment,
             text=True,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -34,10 +57,10 @@ class Project:
         return done.stdout
 
     def stages_run(self, *command):
-        """The stages that really ran, without the quick check. No run may print a warning."""
+        """The stages that really ran, without the two that only write hashes. No run may print a warning."""
         output = self.run("dvc", *(command or ["repro"]))
         assert "warning" not in output.lower(), output
-        return [name for name in re.findall(r"Running stage '(?:data/dvc\.yaml:)?(.+)'", output) if name != "check"]
+        return [name for name in re.findall(r"Running stage '(.+)'", output) if name not in ("check", "fetch")]
 
     def set(self, changes):
         yaml = YAML()

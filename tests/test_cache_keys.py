@@ -162,7 +162,7 @@ def test_moving_a_definition_or_editing_an_unused_one_changes_nothing(source):
 def test_every_version_of_python_gives_the_same_key(other_python):
     """The conda environment has another Python than the usual one."""
     code = "class A(B):\n    def f(self, *a, b=1, **c):\n        return [f'{x!r:>{b}} {c:.1f}' for x in a if x[1:]]"
-    assert hash_json(serialise(strip_wording(ast.parse(code).body[0], ())))[:12] == "PINNED"
+    assert hash_json(serialise(strip_wording(ast.parse(code).body[0], ())))[:12] == "640478ea96c6"
 
 
 def test_only_settings_that_name_files_are_read_as_paths(tmp_path, monkeypatch):

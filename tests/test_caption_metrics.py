@@ -159,4 +159,28 @@ def test_the_reward_is_cider_d_with_the_end_token(images):
 def test_the_val_score_is_cider_d(images):
     predictions, references = zip(*images, strict=True)
     scores = captioning.Task().validate(list(predictions), pa.table({"captions": list(references)}))
-    assert scores == {"cider": pytest.approx(100 * reference_cider(images, "")[0])}
+    if len({frozenset(texts) for texts in references}) > 1:
+        assert scores == {"cider": pytest.approx(100 * reference_cider(images, "")[0])}
+    else:  # CIDEr would be 0 for any prediction, and could not choose an epoch
+        wanted = Rouge().compute_score(dict(enumerate(references)), {n: [text] for n, text in enumerate(predictions)})
+        assert scores == {"rouge_l": pytest.approx(100 * wanted[0])}
+
+
+@pytest.mark.parametrize("java_path", [os.environ["PATH"], ""], ids=["as installed", "no java"])
+@pytest.mark.parametrize(
+    ("predictions", "references"),
+    [(["火车在跑。", "厨师切菜。"], ["一个白球。", "两只小鸟。"]), (["कील घड़ी", "पुल नेवी"], ["काला घोड़ा", "पीली नाव"])],
+)
+def test_other_scripts_score_by_their_words(predictions, references, java_path, monkeypatch):
+    monkeypatch.setenv("PATH", java_path)
+    wrong, right = (caption_scores(texts, [[each] for each in references], True) for texts in (predictions, references))
+    assert (wrong["bleu1"], wrong["cider"], right["bleu1"]) == pytest.approx((0, 0, 100), abs=1e-3)
+    assert "Unicode word boundaries" in wrong["note"]
+    assert wrong["absent"] == {"meteor": "it is for English", "spice": "it is for English"}
+
+
+def test_cider_is_absent_for_one_image(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    scores = caption_scores(["a pale disc"], [["a pale disc", "a white spot"]], spice=False)
+    assert ("cider" in scores, round(scores["bleu1"])) == (False, 100)
+    assert "several images" in scores["absent"]["cider"]

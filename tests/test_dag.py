@@ -4,11 +4,16 @@ import json
 import os
 import shutil
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
+import miniature
 import pytest
 import standins
 from dag import ENVIRONMENT, Project
+
+import lat
+from lat.pipeline.runtime.errors import LatError
 
 TRAINING = ["train@count_lat", "evaluate@count_lat", "report"]
 
@@ -17,6 +22,9 @@ TRAINING = ["train@count_lat", "evaluate@count_lat", "report"]
 def built(tmp_path_factory, weights):
     top = Project(tmp_path_factory.mktemp("dag"))
     standins.write_vqa_folder(top.path / "my data")
+    # As on a cluster, some of the images are behind a link.
+    (top.path / "my data/test2014").rename(top.path / "elsewhere")
+    (top.path / "my data/test2014").symlink_to(top.path / "elsewhere")
     shutil.copytree(weights, top.path / "weights")
     top.run("lat", "init", "project", "--data", "my data")
     project = Project(top.path / "project")
@@ -32,7 +40,7 @@ def built(tmp_path_factory, weights):
             **{f"models.{name}.{key}": 2 for name in ("count_lat", "count_question") for key in ("epochs", "width")},
         }
     )
-    project.first_run = project.stages_run()
+    project.first_run = project.stages_run("exp", "run")
     project.commit()
     return project
 
@@ -45,13 +53,14 @@ def project(built):
 
 
 def test_first_run_goes_end_to_end_and_the_second_runs_nothing(project):
-    assert project.first_run[:4] == ["fetch@my_data", "prepare", "extract", "embed"]
+    assert project.first_run[:4] == ["prepare", "check_data", "extract", "embed"]
     metrics = json.loads((project.path / "results/count_lat/metrics.json").read_text())
     assert {split: list(scores) for split, scores in metrics.items()} == {
-        s: ["rmse", "accuracy"] for s in ("val", "test")
+        s: ["rmse", "accuracy", "guesses"] for s in ("val", "test")
     }
     assert "count_question" in (project.path / "report/scores.md").read_text()
-    assert "Running stage" not in project.run("dvc", "repro")
+    assert project.stages_run() == []
+    assert len(project.run("dvc", "status").splitlines()) <= 5
     assert "val/rmse" in project.run("dvc", "plots", "show", "--json")
 
 
@@ -66,18 +75,12 @@ def test_a_new_rate_reruns_that_model_alone(project):
     assert project.stages_run() == TRAINING
 
 
-def test_editing_a_model_reruns_that_model_alone(project):
-    source = project.path / "models/count_lat.py"
-    source.write_text(source.read_text().replace("torch.tanh", "torch.sin"))
-    assert project.stages_run() == TRAINING
-
-
 def test_new_words_rerun_no_detector_and_a_dropped_model_leaves_the_report(project):
     project.set(
         {"words": "bert", "embeddings.bert.weights": str(project.path / "weights/other"), "train": ["count_lat"]}
     )
     standins.save_bert(project.path / "weights/other", seed=1)
-    assert project.stages_run() == ["embed", *TRAINING]
+    assert project.stages_run() == ["check_data", "embed", *TRAINING]
     assert "count_question" not in (project.path / "report/scores.md").read_text()
 
     standins.save_bert(project.path / "weights/other", seed=2)  # the same path, with other weights
@@ -102,8 +105,74 @@ def test_vqa_and_both_caption_nodes_run_with_no_java(project, tmp_path, monkeypa
         *(f"{stage}self_critical@caption_lat_small" for stage in ("", "evaluate_")),
         "report",
     ]
+    project.set({"models.caption_lat_small.beam": 1})
+    assert project.stages_run() == [*(f"evaluate{kind}@caption_lat_small" for kind in ("", "_self_critical")), "report"]
+    assert lat.load(project.path / "results/caption_lat_small").task.beam == 1
     project.set({"models.updn.clip_norm": 0.01})  # two entries above the one that is trained
     assert project.stages_run()[0] == "train@updn_lat_small"
+
+
+def test_rewording_and_plumbing_rerun_nothing(project):
+    for name, old, new in [
+        ("models/count_lat.py", "must be at least", "has to be at least"),
+        ("pipeline/runtime/console.py", "import sys", "import sys  # for stderr"),
+        ("pipeline/runtime/cluster.py", "CONNECT_SECONDS = 15", "CONNECT_SECONDS = 16"),
+    ]:
+        text = (project.path / name).read_text()
+        assert old in text
+        (project.path / name).write_text(text.replace(old, new))
+    assert project.stages_run() == []
+
+
+@contextmanager
+def replaced(path, contents):
+    original = path.read_bytes()
+    path.write_bytes(contents)
+    try:
+        yield
+    finally:
+        path.write_bytes(original)
+
+
+def test_a_change_behind_a_link_and_weights_replaced_in_place_are_noticed(project, tmp_path):
+    with replaced(next((project.path.parent / "elsewhere").iterdir()), miniature.picture(7)):
+        assert "1 to extract" in project.run("dvc", "repro", "extract")
+    standins.save_detr(tmp_path, seed=1)
+    weights = project.path.parent / "weights/detr/model.safetensors"
+    with replaced(weights, (tmp_path / weights.name).read_bytes()):
+        assert "12 to extract" in project.run("dvc", "repro", "extract")
+
+
+def test_selecting_other_models_keeps_the_trained_ones_until_the_user_removes_them(project):
+    def files(model):
+        return {path: path.read_bytes() for path in (project.path / "results" / model).rglob("*") if path.is_file()}
+
+    project.run("dvc", "checkout", "--relink")  # as after `dvc pull`: DVC takes the outputs for its own links
+    before = files("count_lat"), files("count_question")
+    project.run("dvc", "exp", "run", "-S", "train=[mistyped]", fails=True)
+    assert (files("count_lat"), files("count_question")) == before
+    shutil.rmtree(project.path / "results/count_lat")
+    assert "train@count_question" not in project.stages_run("exp", "run", "-S", "train=[count_question]")
+    assert not (project.path / "results/count_lat").exists()
+
+
+def test_a_checkpoint_opens_after_a_harmless_edit_and_refuses_other_arithmetic(project):
+    source, checkpoint = project.path / "models/count_lat.py", project.path / "results/count_lat/checkpoint"
+    question = ["--store", project.path / "data/regions.zarr", "--json", checkpoint, "201", "How many cats are there?"]
+    original = source.read_text()
+
+    source.write_text(original.replace("torch.tanh(", "torch.tanh(1 * "))
+    project.stages_run()
+    assert lat.load(checkpoint).checkpoint.model  # with the installed code, which lacks the edit
+
+    source.write_text(original.replace("torch.tanh(", "torch.cos("))
+    assert "Undo the edit" in project.run("lat", "ask", *question, fails=True)
+    assert project.stages_run() == TRAINING
+    with pytest.raises(LatError, match=rf"(?s)computes something else.*in {project.path}"):
+        lat.load(checkpoint)
+    asked = Project(project.path / "results").run("lat", "ask", *question)
+    evaluated = json.loads((checkpoint.parent / "predictions/test.json").read_text())[0]
+    assert json.loads(asked)["answer"] == evaluated["answer"]
 
 
 def test_a_typo_is_refused_before_any_work(project):
@@ -143,7 +212,7 @@ def test_a_clone_pulls_and_has_nothing_to_compute(project, tmp_path, pool):
     clone = Project(tmp_path / "clone")
     assert "warning" not in clone.run("dvc", "pull").lower()
     assert json.loads(clone.run("lat", "inspect", "data/regions.zarr", "--json"))["images"] == 12
-    assert clone.stages_run() == ["fetch@my_data"]
+    assert clone.stages_run() == []
 
 
 def test_init_never_touches_a_folder_in_use(project):

@@ -1,12 +1,14 @@
 """The job around the detector: the cluster, the pool and the `lat` commands."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 from lat.pipeline.config.params import parse_entry
@@ -14,6 +16,7 @@ from lat.pipeline.config.settings import ClusterSettings
 from lat.pipeline.extraction import job
 from lat.pipeline.runtime.errors import LatError
 from lat.pipeline.store.feature_cache import feature_caches
+from lat.pipeline.training.resuming import Progress, StateFile
 
 
 @pytest.fixture
@@ -112,3 +115,38 @@ def test_extract_and_inspect_commands(tmp_path, pool, photos, detector_values):
         assert (failed.returncode, failed.stdout) == (1, "")
         assert message in failed.stderr
         assert "Traceback" not in failed.stderr
+
+
+def test_precisions_never_share_a_store(run, photos, monkeypatch):
+    assert run(precision="float32")[1] == 3
+    Image.open(photos / "grey.png").rotate(90).save(photos / "new.png")
+    for dtype, extracted in ((torch.float32, 1), (torch.bfloat16, 4)):
+        monkeypatch.setattr(job, "describe_hardware", lambda dtype=dtype: ("cpu", dtype))
+        store, count = run(precision="auto")
+        (computed_with,) = store.provenance["computed_with"]
+        assert (count, str(dtype).removeprefix("torch.") in computed_with) == (extracted, True)
+
+
+def test_moved_weights_extract_nothing_again(run, detector_values, tmp_path):
+    run()
+    moved = str(shutil.copytree(detector_values["weights"], tmp_path / "moved"))
+    store, extracted = run(weights=moved)
+    assert (extracted, store.provenance["settings"]["weights"]) == (0, moved)
+
+
+def test_the_prune_command_removes_only_what_lat_wrote_and_nothing_uses(run, pool):
+    shutil.rmtree((store := run()[0]).path)
+    model = torch.nn.Linear(1, 1)
+    running, stopped = (StateFile(name, model, torch.optim.SGD(model.parameters()), 0) for name in "ab")
+    with stopped.in_use():
+        stopped.save(Progress())
+    (cached,) = pool.glob("regions/*/whole-*")
+    own = [pool / "training/notes.txt", pool / "training/best.pt", cached.parent / "mine.zarr" / store.path.name]
+    for path in own:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("mine")
+    with running.in_use():
+        running.save(Progress())
+        output = lat("cache", "--prune").stdout
+    assert re.findall(r"Removed (\S+)", output) == [str(cached), str(stopped.path)]
+    assert [path.exists() for path in (*own, running.path, stopped.path, cached)] == [True] * 4 + [False] * 2

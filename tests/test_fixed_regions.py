@@ -3,13 +3,16 @@
 import json
 import shutil
 
+import miniature
 import pytest
 import standins
+import torch
 from PIL import Image
 from regions import DEFAULTS, assert_equals_the_usual_recipe, extract, recipe_of
 
 from lat.pipeline.config.settings import ClusterSettings
 from lat.pipeline.extraction import job
+from lat.pipeline.extraction.extractor import Extractor
 from lat.pipeline.runtime.errors import LatError
 
 
@@ -60,3 +63,16 @@ def test_genome_boxes_go_by_name_even_on_identical_files(annotated, photos, tmp_
 def test_grid_cells_equal_pooling_the_feature_map(weights, photos, cells):
     recipe = recipe_of(DEFAULTS["grid"], backbone=weights / "backbone", side=128, cells=cells, precision="float32")
     assert len(assert_equals_the_usual_recipe(recipe, photos)[0].boxes) == cells**2
+
+
+def test_cocos_and_genomes_boxes_stay_apart_when_their_ids_collide(annotated, tmp_path):
+    standins.write_coco(tmp_path / "coco.json", {"COCO_val2014_000000000006.jpg": (96, 72)})
+    box = {"x": 1, "y": 2, "w": 9, "h": 9, "names": ["tree"]}
+    (tmp_path / "objects.json").write_text(json.dumps([{"image_id": 6, "objects": [box]}]))
+    files = [str(tmp_path / name) for name in ("coco.json", "objects.json")]
+    extractor = Extractor(recipe_of(annotated, annotations=files), torch.device("cpu"))
+    names = ["COCO_val2014_000000000006.jpg", "VG_100K/6.jpg"]
+    assert [len(each.boxes) for each in extractor(extractor.prepare(miniature.picture(0), name) for name in names)] == [
+        2,
+        1,
+    ]

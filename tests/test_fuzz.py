@@ -49,7 +49,7 @@ def image(path):
 
 
 def sheet(path):
-    return storable(cells for _, cells in read_sheet(path, COLUMNS, ["split"]))
+    return storable(record.cells for record in read_sheet(path, COLUMNS, ["split"]))
 
 
 READERS = {

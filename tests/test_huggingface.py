@@ -96,3 +96,11 @@ def test_missing_or_extra_weights_are_refused(tmp_path, detector_values, key):
     safetensors.torch.save_file(tensors, tmp_path / "model.safetensors")
     with pytest.raises(LatError, match=key):
         extract(recipe_of(detector_values, weights=tmp_path), [])
+
+
+@pytest.mark.parametrize("size", [(1, 5000), (5000, 2)])
+def test_a_thin_strip_gets_regions_inside_it(detector_values, tmp_path, size):
+    Image.new("RGB", size, "red").save(tmp_path / "strip.png")
+    (regions,) = extract(recipe_of(detector_values), [tmp_path / "strip.png"])
+    assert (regions.size, len(regions.boxes)) == (size, 4)
+    assert (regions.boxes <= np.array(size * 2) + 1e-3).all()

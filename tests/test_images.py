@@ -1,10 +1,12 @@
 import io
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from lat.pipeline.io import images
+from lat.pipeline.io.image_files import is_image, list_images
 from lat.pipeline.io.images import decode_image
 
 GREY = np.arange(0, 240, 10, dtype=np.uint8).reshape(4, 6)
@@ -47,3 +49,24 @@ def test_too_many_pixels_are_refused(monkeypatch):
     monkeypatch.setattr(images, "MAX_PIXELS", 23)
     with pytest.raises(ValueError, match="6x4 is over the limit"):
         decoded(Image.fromarray(GREY))
+
+
+@pytest.mark.parametrize(("name", "kind"), [("a.avif", "AVIF"), ("a.JFIF", "JPEG"), ("a.jp2", "JPEG2000")])
+def test_other_formats_of_photographs_are_found_and_read(tmp_path, name, kind, capsys):
+    Image.new("RGB", (32, 16), (200, 30, 30)).save(tmp_path / name, kind)
+    (tmp_path / "b.cr2").write_bytes(b"raw")
+    assert list_images(tmp_path) == [name]
+    assert "b.cr2" in capsys.readouterr().err
+    np.testing.assert_allclose(
+        decode_image((tmp_path / name).read_bytes()), np.full((16, 32, 3), (200, 30, 30)), atol=4
+    )
+
+
+def test_a_heic_photograph_is_turned_upright_once():
+    """The file has a red left half and a blue right half, and asks for a quarter turn clockwise."""
+    path = Path(__file__).parent / "fixtures/turned.heic"
+    pixels = np.array(decode_image(path.read_bytes()))
+    assert (is_image(path.name), pixels.shape) == (True, (64, 32, 3))
+    np.testing.assert_allclose(pixels[[5, -5], 16], [(200, 30, 30), (30, 30, 200)], atol=8)
+    with pytest.raises(images.DECODE_ERRORS):
+        decode_image(path.read_bytes()[:-40])

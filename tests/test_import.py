@@ -1,16 +1,22 @@
 import contextlib
 import gzip
 import io
+import os
 import re
+import signal
+import subprocess
+import sys
 import zipfile
 
 import numpy as np
 import pytest
 import torch
+from dag import Project
 from hypothesis import given
 from hypothesis import strategies as st
 from standins import CLASSES, random_regions, tsv_line
 
+import lat
 from lat.pipeline.imports import job
 from lat.pipeline.imports.tsv import read_tsv
 from lat.pipeline.runtime.errors import LatError
@@ -144,3 +150,42 @@ def test_any_damage_is_a_message_or_sound_regions(start, cut, noise):
         for row in read_tsv("a.tsv", io.BytesIO(data)):
             assert np.isfinite(row.regions.features.astype(np.float16)).all()
             assert row.regions.boxes.shape == (len(row.regions.features), 4)
+
+
+def test_genomes_image_is_never_served_cocos_features(tmp_path):
+    (tmp_path / "coco.tsv").write_text(tsv_line(6, IMAGES[7]))
+    (tmp_path / "genome.tsv").write_text(tsv_line(6, IMAGES[1000]))
+    with pytest.raises(LatError, match=r"no image named VG_100K/6\.jpg.*genome_files"):
+        run(tmp_path, "coco.tsv").rows(["VG_100K/6.jpg"])
+
+    assert "2 images" in Project(tmp_path).run("lat", "import", "coco.tsv", "--genome", "genome.tsv", "--out", "both")
+    store = lat.open_store(tmp_path / "both")
+    names = ["COCO_val2014_000000000006.jpg", "6", "VG_100K/6.jpg", "genome_VG_100K_2/6.jpg"]
+    assert [len(store[name].boxes) for name in names] == [3, 3, 5, 5]
+    with pytest.raises(LatError, match="share an id"):
+        store.check_distinct(["train/6.jpg", "test/6.jpg"])
+
+
+def test_a_killed_import_leaves_nothing_once_another_has_run(tmp_path):
+    def kill_midway(number):
+        """The import reads from a pipe, so it stays in the middle of writing."""
+        script = (
+            "import sys; from lat.pipeline.imports import job; job._feature_files = lambda names: map(job.Path, names)"
+        )
+        command = [sys.executable, "-c", f"{script}; from lat.stages.cli import main; main()"]
+        command += ["import", tmp_path / "pipe.tsv", "--out", tmp_path / "killed"]
+        with subprocess.Popen(command) as process, (tmp_path / "pipe.tsv").open("w"):
+            running = list(tmp_path.glob(".*"))
+            assert_holds(run(tmp_path, "a.tsv"))
+            assert list(tmp_path.glob(".*")) == running != []  # a running import's files are left alone
+            process.send_signal(number)
+            process.wait()
+
+    (tmp_path / "a.tsv").write_text(TEXT)
+    os.mkfifo(tmp_path / "pipe.tsv")
+    kill_midway(signal.SIGTERM)
+    assert list(tmp_path.glob(".*")) == []
+    kill_midway(signal.SIGKILL)
+    assert list(tmp_path.glob(".*")) != []
+    run(tmp_path, "a.tsv")
+    assert list(tmp_path.glob(".*")) == []

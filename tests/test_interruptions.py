@@ -151,7 +151,7 @@ def test_a_scheduler_of_ones_own_with_a_worker_killed_midway(extracting, unbroke
         assert Store(out).read("offsets")[-1] == IMAGES
         Project(tmp_path).run("lat", "init", "project")
         with (tmp_path / "project/pipeline/detectors/grid.py").open("a") as source:
-            source.write("# edited\n")
+            source.write("torch.manual_seed(1)\n")
         edited = start(sys.executable, "-m", *extracting(out, f"--scheduler={file}"), cwd=tmp_path / "project")
         assert "has other LAT code" in finish(edited, fails=True)
 
@@ -165,6 +165,7 @@ def project(images, weights, tmp_path_factory):
         (data / name).write_bytes(miniature.picture(0)[:900])
     rows = [f"{n}.jpg,How many cats?,{n % 3},{('train', 'train', 'val', 'test')[n % 4]}\n" for n in range(IMAGES - 1)]
     rows += ["cut.jpg,How many?,1,test\n", "cut again.jpg,How many?,1,train\n"]
+    rows += ["gone.jpg,How many?,1,train\n"] * 2
     (data / "questions.csv").write_text("image,question,answer,split\n" + "".join(rows))
     Project(top).run("lat", "init", "project", "--data", "data")
     project = Project(top / "project")
@@ -179,8 +180,14 @@ def project(images, weights, tmp_path_factory):
 
 def test_unreadable_images_that_are_left_out_are_in_the_metrics(project):
     metrics = json.loads((project.path / "results/tiny/metrics.json").read_text())
-    assert (metrics["test"]["left_out"], "left_out" in metrics["val"]) == ({"examples": 1}, False)
-    assert "1 examples on unreadable images" in (project.path / "report/scores.md").read_text()
+    assert (metrics["test"]["left_out"], "left_out" in metrics["val"]) == (
+        {"examples": 1, "unreadable_image": 1},
+        False,
+    )
+    assert metrics["test"]["left_out_of_training"] == {"examples": 3, "missing_image": 2, "unreadable_image": 1}
+    report = (project.path / "report/scores.md").read_text()
+    assert "tiny, test: Left out of scoring: 1 because the image can't be read" in report
+    assert "Left out of training: 2 because the image is missing" in report
 
 
 def training(project, out, **changes):
@@ -226,6 +233,6 @@ def test_changed_settings_or_a_damaged_state_never_continue(project, pool, tmp_p
 
 
 @pytest.mark.skipif(torch.cuda.device_count() == 1, reason="two processes need two GPUs, or none")
-def test_divergence_in_a_team_is_one_plain_message(project, pool, tmp_path):
+def test_divergence_under_ddp_is_one_plain_message(project, pool, tmp_path):
     output = finish(training(project, tmp_path, lr=1e30, processes=2), fails=True)
     assert re.search(r"step \d+ of epoch 1: training diverged", output)

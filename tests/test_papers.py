@@ -2,6 +2,7 @@
 
 import csv
 import io
+from pathlib import Path
 
 import networkx
 import numpy as np
@@ -10,17 +11,21 @@ import pyarrow.parquet as pq
 import pytest
 from dvc.repo import Repo
 
+from lat.pipeline.config.dvc_files import md5, read_stages, write_lock, write_pipeline
 from lat.pipeline.config.locations import ROOT
 from lat.pipeline.config.params import read_params
 from lat.pipeline.config.project import create_project
 from lat.pipeline.evaluation.bootstrap import RESAMPLES, resampled_scores
 from lat.pipeline.io.files import write_json
 from lat.pipeline.io.hashing import hash_json
+from lat.pipeline.papers import fingerprints
 from lat.pipeline.papers.choices import Choices
 from lat.pipeline.papers.description import PAPERS, read_papers
 from lat.pipeline.papers.drawing import draw
-from lat.pipeline.papers.fingerprints import Fingerprints
-from lat.pipeline.papers.nodes import DAG, OUT, RESULT, all_nodes, dag_text, entry_node
+from lat.pipeline.papers.fingerprints import write_node_fingerprints
+from lat.pipeline.papers.nodes import OUT, all_nodes, end_nodes
+from lat.pipeline.papers.runs import RUNS, RUNS_LOCK, stages_of
+from lat.pipeline.papers.targets import TARGETS, target_stages
 from lat.pipeline.report.markup import csv_cell, latex_text, markdown_text
 
 DESCRIPTION = read_papers(ROOT / PAPERS)
@@ -28,19 +33,25 @@ DESCRIPTION = read_papers(ROOT / PAPERS)
 
 @pytest.fixture(scope="module")
 def needs(tmp_path_factory):
-    """For each stage of tables/dvc.yaml, all that DVC would run before it."""
-    create_project(folder := tmp_path_factory.mktemp("graph"), None)
+    """For each stage that the tables can have, all that DVC would run before it."""
+    create_project(folder := tmp_path_factory.mktemp("graph"))
+    params = read_params(ROOT / "params.yaml")
+    choices = Choices(DESCRIPTION, params | {"tables": {"seeds": 1}})
+    stages = {name: each for node in all_nodes(DESCRIPTION).values() for name, each in stages_of(node, choices).items()}
+    write_pipeline(folder / RUNS, stages, "")
     with Repo(str(folder)) as repo:
         graph = repo.index.graph
-        ours = [stage for stage in graph if stage.path == str(folder / DAG)]
-        return {stage.name: {each.name for each in networkx.descendants(graph, stage)} for stage in ours}
+        names = {stage: stage.name.removesuffix("-seed0").replace("-", "@", 1) for stage in graph}
+        ours = [stage for stage in graph if stage.path == str(folder / RUNS)]
+        return {names[stage]: {names[each] for each in networkx.descendants(graph, stage)} for stage in ours}
 
 
-def test_every_entry_has_a_node_that_its_table_depends_on(needs):
-    assert (ROOT / DAG).read_text() == dag_text(DESCRIPTION)
+def test_every_entry_is_a_target_and_a_stage_that_depends_on_its_own_work(needs):
+    assert (targets := read_stages(ROOT / TARGETS)) == target_stages(DESCRIPTION)
     for table in DESCRIPTION.tables:
-        nodes = [entry_node(DESCRIPTION, entry) for entry in DESCRIPTION.entries(table)]
-        assert needs[table] == {"check", *(each.name for node in nodes for each in node.lineage())}
+        for node in end_nodes(DESCRIPTION, table):
+            assert table in targets and node.key in targets["score"]["foreach"]
+            assert needs[node.name] == {each.name for each in node.lineage()[:-1]}
 
 
 def test_every_value_that_the_lat_paper_prints_is_an_entry():
@@ -60,8 +71,9 @@ def test_every_value_that_the_lat_paper_prints_is_an_entry():
 def test_an_entry_needs_only_its_own_work_and_shares_its_model(needs):
     stores = ("prepare@{}", "extract@{}-yolo", "embed@{}-yolo-glove")
     work = {name.format(dataset) for name in stores for dataset in ("howmanyqa", "tallyqa_complex")}
-    assert needs["score@yolo-tallyqa_complex"] == work | {"check", "train@yolo"}
-    assert all("train@yolo" in needs[table] for table in ("lat1", "lat2", "lat3", "lat_onehot"))
+    assert needs["score@yolo-tallyqa_complex"] == work | {"train@yolo"}
+    for table in ("lat1", "lat2", "lat3", "lat_onehot"):
+        assert any("train@yolo" in needs[node.name] for node in end_nodes(DESCRIPTION, table))
     assert "train@caption_lat" in needs["train@caption_lat_scst"]
     runs = [hash_json(run.model_dump(exclude={"differs"})) for run in DESCRIPTION.runs.values()]
     assert len(set(runs)) == len(runs) == sum(name.startswith("train@") for name in needs)
@@ -71,7 +83,12 @@ def test_an_entry_needs_only_its_own_work_and_shares_its_model(needs):
 def params(tmp_path, monkeypatch):
     (tmp_path / "data").symlink_to(ROOT / "data")
     monkeypatch.chdir(tmp_path)
-    return read_params(ROOT / "params.yaml")
+    monkeypatch.setattr(
+        fingerprints, "all_nodes", lambda papers: {n.name: n for e in end_nodes(papers, "lat2") for n in e.lineage()}
+    )
+    params = read_params(ROOT / "params.yaml")
+    params["tables"]["seeds"] = 2
+    return params
 
 
 def test_only_what_the_user_must_supply_waits(params):
@@ -81,21 +98,30 @@ def test_only_what_the_user_must_supply_waits(params):
 
 
 def finish(params, run, errors, examples=5000):
-    """Leaves what a score node would, for two seeds."""
-    node = all_nodes(DESCRIPTION)[f"score@{run}-howmanyqa"]
-    seeds = [{"metrics": {"test": {"rmse": error}}, "commit": "abc"} for error in errors]
-    mark = hash_json(Fingerprints(Choices(DESCRIPTION, params)).of(node))
-    facts = {"fingerprint": mark, "commit": "def", "digests": {"regions": "123"}, "examples": {"test": examples}}
-    write_json(node.out / RESULT, facts | {"seeds": seeds})
+    """Leaves the outputs and the lock file that DVC would, for two seeds."""
+    write_node_fingerprints(choices := Choices(DESCRIPTION, params))
+    node, locked = all_nodes(DESCRIPTION)[f"score@{run}-howmanyqa"], read_stages(RUNS_LOCK)
+    for each in node.lineage():
+        for name, stage in stages_of(each, choices).items():
+            outs = [path if isinstance(path, str) else next(iter(path)) for path in stage["outs"]]
+            deps = [{"path": path, "md5": md5(Path(path)) or "built"} for path in stage["deps"]]
+            locked[name] = {
+                "cmd": stage["cmd"],
+                "deps": deps,
+                "outs": [{"path": path, "md5": "built"} for path in outs],
+            }
+    RUNS_LOCK.parent.mkdir(exist_ok=True)
+    write_lock(RUNS_LOCK, locked)
     for seed, error in enumerate(errors):
-        (node.out / f"seed{seed}/values").mkdir(parents=True, exist_ok=True)
-        pq.write_table(
-            pa.table({"image": ["a", "b"], "rmse": [error**2] * 2}), node.out / f"seed{seed}/values/test.parquet"
-        )
+        facts = {"trained_at": "abc", "scored_at": "def", "inputs": {"regions": "123"}, "examples": {"test": examples}}
+        write_json((out := node.out / f"seed{seed}") / "predictions/run.json", facts)
+        write_json(out / "metrics.json", {"test": {"rmse": error}})
+        pq.write_table(pa.table({"image": ["a", "b"], "rmse": [error**2] * 2}), out / "predictions/test_scores.parquet")
 
 
 def drawn(params):
-    text = draw("lat2", Fingerprints(Choices(DESCRIPTION, params)))
+    write_node_fingerprints(choices := Choices(DESCRIPTION, params))
+    text = draw("lat2", choices)
     rows = csv.DictReader(io.StringIO((OUT / "lat2.csv").read_text()))
     return text, {row["row"]: row for row in rows if row["column"] == "HowMany-QA"}
 

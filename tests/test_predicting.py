@@ -18,8 +18,10 @@ from PIL import Image
 import lat
 from lat.pipeline.config.params import parse_entry
 from lat.pipeline.config.settings import ClusterSettings
+from lat.pipeline.evaluation.prediction import answer_text
 from lat.pipeline.extraction.job import extract, find_images
 from lat.pipeline.predicting.figure import draw_figure
+from lat.pipeline.predicting.web import Asker
 from lat.pipeline.runtime.errors import LatError
 
 HOSTILE = "<img src=x onerror=alert(1)>$x_$"
@@ -33,13 +35,14 @@ def project(tmp_path_factory, weights):
     names = [f"{n}.jpg" for n in range(20)]
     for number, name in enumerate(names):
         (top / "data" / name).write_bytes(miniature.picture(number))
+    splits = dict(zip(names, ["train"] * 16 + ["val"] * 2 + ["test"] * 2, strict=True))
     answers = [
         (name, text, answer)
         for n, name in enumerate(names)
         for text, answer in zip(ASKED, (n % 3, n % 2, HOSTILE), strict=True)
     ]
     (top / "data/questions.csv").write_text(
-        "image,question,answer\n" + "".join(f"{a},{b},{c}\n" for a, b, c in answers)
+        "image,question,answer,split\n" + "".join(f"{a},{b},{c},{splits[a]}\n" for a, b, c in answers)
     )
     (top / "data/captions.csv").write_text("image,caption\n" + "".join(f"{name},A cat in a cup\n" for name in names))
     Project(top).run("lat", "init", "project", "--data", "data")
@@ -141,7 +144,25 @@ def test_a_detector_that_is_not_the_checkpoints_own_or_is_code_is_refused(projec
     config = json.loads((copy / "config.json").read_text())
     (copy / "config.json").write_text(json.dumps(config | {"regions": config["regions"] | change}))
     with pytest.raises(LatError, match=message):
-        lat.load(copy).ask(project.path.parent / "data/0.jpg", "How many?")
+        lat.load(copy).ask(project.path.parent / "data/0.jpg", ASKED[0])
+
+
+def test_a_counter_refuses_what_it_cannot_count_and_names_what_it_counted(project):
+    store, model = project.path / "data/regions.zarr", checkpoint(project, "count_lat")
+    predictor = lat.load(model, store=store)
+    assert predictor.ask(3, "How many people?").counted_class == "person"
+    for question, message in {
+        "Is there a cat?": "can only count",
+        "How many unicorns?": 'no class for "unicorns"',
+    }.items():
+        with pytest.raises(LatError, match=message):
+            predictor.ask(3, question)
+        with pytest.raises(LatError, match=message):
+            Asker([model], trust=False)(str(project.path.parent / "data/0.jpg"), str(model), question)
+    guessed = lat.load(model, store=store, guess=True).ask(3, "How many unicorns?")
+    assert (type(guessed.answer), guessed.counted_class) == (int, None)
+    assert "detector's class: cat" in project.run("lat", "ask", model, "3", ASKED[0], "--store", store)
+    assert read(project, "count_lat/metrics.json")["test"]["guesses"] == 0
 
 
 def test_mistakes_are_named(project):
@@ -149,7 +170,7 @@ def test_mistakes_are_named(project):
     for call, message in [
         (predictor.caption, "Use `ask`"),
         (lambda path: predictor.ask(path, "?"), "1 to 100 words"),
-        (lambda path: predictor.ask(path, "How?"), "not a file"),
+        (lambda path: predictor.ask(path, ASKED[0]), "not a file"),
     ]:
         with pytest.raises(LatError, match=message):
             call("gone.jpg")
@@ -258,7 +279,7 @@ def test_the_page_answers_about_a_dropped_photograph_on_loopback_only(project, p
             for model, prediction in zip(models, wanted, strict=True):
                 page.get_by_text(str(model)).click()
                 page.get_by_role("button", name="Ask").click()
-                expect(page.get_by_label("Answer")).to_have_value(str(prediction.answer), timeout=120_000)
+                expect(page.get_by_label("Answer")).to_have_value(answer_text(prediction), timeout=120_000)
             expect(page.locator("img[src*='image.png']")).to_be_visible()
             assert list(scratch.rglob("portrait.png"))
         finally:

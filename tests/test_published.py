@@ -162,3 +162,27 @@ def test_cocoqa_files_out_of_step_are_refused(tmp_path):
     (tmp_path / "answers.txt").write_text("two\ncat\n")
     with pytest.raises(LatError, match=r"answers\.txt 2"):
         read_cocoqa(tmp_path, "test")
+
+
+def test_a_corrected_copy_is_noticed_and_another_sources_url_is_not(server, tmp_path):
+    (copy := tmp_path / "copy").mkdir()
+
+    def hashes(text):
+        (copy / "dataset_coco.json").write_text(text)
+        YAML().dump(server.sources, tmp_path / "sources.yaml")
+        return parse_entry(
+            "datasets", "k", DATASETS["karpathy"] | {"path": str(tmp_path / "sources.yaml")}
+        ).file_hashes()
+
+    server.sources["karpathy"]["path"] = str(copy)
+    first = hashes("wrong")
+    server.sources["tallyqa"]["urls"] = ["http://127.0.0.1/other.zip"]
+    assert first == hashes("wrong") != hashes("right")
+
+
+def test_a_split_that_lat_makes_is_announced_with_its_size(read):
+    tables = read("tallyqa")
+    held_out = {row["image"] for row in tables.questions if row["split"] == "val"}
+    assert tables.notes == [
+        f"This data set publishes no val split, so LAT moved {len(held_out)} of its 42 training pictures to val."
+    ]

@@ -41,7 +41,7 @@ def project(tmp_path_factory, weights):
         }
     )
     project.set({"features": "imported", "words": "onehot_shared"})
-    project.stages_run()  # until outputs exist, `dvc exp run` warns of each
+    Project(project.path, warm=False).stages_run()  # this one run starts a real Python for every stage
     return project
 
 

@@ -1,4 +1,5 @@
 import json
+import resource
 import shutil
 from dataclasses import replace
 
@@ -7,13 +8,17 @@ import pytest
 import torch
 from standins import CLASSES, random_regions
 
+from lat.models.count_sum import CountSum
+from lat.models.vqa_question import VqaQuestion
 from lat.pipeline.evaluation.scoring import evaluate
 from lat.pipeline.io.hashing import hash_json
 from lat.pipeline.runtime.errors import LatError
 from lat.pipeline.store.regions import write_regions
 from lat.pipeline.store.tables import Tables
 from lat.pipeline.store.words import write_words
-from lat.pipeline.training.checkpoint import load_checkpoint
+from lat.pipeline.tasks.base import ClassifierSizes
+from lat.pipeline.training import recipe
+from lat.pipeline.training.checkpoint import load_checkpoint, save_checkpoint
 from lat.pipeline.training.loader import Loader
 from lat.pipeline.training.settings import parse_model
 from lat.pipeline.training.trainer import train
@@ -89,6 +94,7 @@ def test_the_best_val_epoch_is_kept_and_scored(run):
     wanted = {"rmse": (sum(error**2 for error in errors) / 7) ** 0.5, "accuracy": 100 * errors.count(0) / 7}
     assert json.loads((folder / "metrics.json").read_text())["test"] == metrics["test"]
     assert metrics["test"].pop("overlap")["images"] == 7  # the questions go round the twenty images
+    assert metrics["test"].pop("guesses") == 100  # no question says "how many"
     assert metrics["test"] == pytest.approx(wanted, abs=1e-4)
 
 
@@ -117,7 +123,7 @@ def test_a_checkpoint_that_lacks_later_settings_opens_whole(run, tmp_path):
     (copy / "trained_on.safetensors").unlink()
     (copy / "config.json").write_text(json.dumps(config | {"model": VALUES | {"rank": 11}}))
     old, new = (evaluate(load_checkpoint(path), run[1], tmp_path)["test"] for path in (copy, run[0] / "checkpoint"))
-    assert old == {name: new[name] for name in ("rmse", "accuracy")}
+    assert old == {name: new[name] for name in ("rmse", "accuracy", "guesses")}
 
 
 def test_scoring_trained_questions_is_refused_and_repeats_are_counted(run, tmp_path):
@@ -205,3 +211,60 @@ def test_one_hot_words_are_projected_by_matrices_that_are_learned(tmp_path, lear
     classes = torch.stack([one_hot[[VOCABULARY.index(word) for word in words]].mean(0) for words in phrases])
     torch.testing.assert_close(batch.words.cpu(), one_hot[batch.word_ids.cpu()] @ for_words)
     torch.testing.assert_close(batch.labels.cpu(), classes[batch.label_ids.cpu()] @ for_labels)
+    torch.testing.assert_close(batch.classes.cpu(), classes @ for_labels)
+
+
+def test_detect_runs_on_one_hot_words(tmp_path):
+    loader = make_inputs(tmp_path, learned="shared")[0]
+    settings = parse_model(
+        "test", {key: VALUES[key] for key in list(VALUES)[:5]} | {"source": "models/count_detect.py"}
+    )
+    train(settings, loader, 0, tmp_path)
+    assert "rmse" in evaluate(load_checkpoint(tmp_path / "checkpoint"), loader, tmp_path)["test"]
+
+
+def test_validation_runs_in_float32_as_evaluation_does(tmp_path, monkeypatch):
+    monkeypatch.setattr(recipe, "fastest_dtype", lambda _: torch.bfloat16)
+    loader, in_half = make_inputs(tmp_path)[0], {True: set(), False: set()}
+    forward = CountSum.forward
+
+    def watched(model, batch):
+        in_half[model.training].add(torch.is_autocast_enabled(loader.device.type))
+        return forward(model, batch)
+
+    monkeypatch.setattr(CountSum, "forward", watched)
+    settings = parse_model(
+        "test", VALUES | {"source": "models/count_sum.py", "task": "count_classes", "precision": "auto"}
+    )
+    loader.task = settings.make_task()
+    train(settings, loader, 0, tmp_path)
+    assert in_half == {True: {True}, False: {False}}
+
+
+def test_a_score_that_never_changes_keeps_the_last_epoch(tmp_path, monkeypatch):
+    loader = make_inputs(tmp_path)[0]
+    monkeypatch.setattr(loader.task, "validate", lambda *_: {"rmse": 1.0})
+    train(SETTINGS, loader, 0, tmp_path)
+    assert load_checkpoint(tmp_path / "checkpoint").config["training"]["epoch"] == 5
+
+
+def test_a_full_disk_while_saving_is_one_message_and_keeps_the_old_checkpoint(run, tmp_path):
+    old = shutil.copytree(run[0] / "checkpoint", tmp_path / "checkpoint")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        with pytest.raises(LatError, match=r"checkpoint could not be written.*Free some space"):
+            save_checkpoint(old, run[3], SETTINGS, run[1], {}, {})
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert list(tmp_path.iterdir()) == [old]
+    load_checkpoint(old)
+
+
+def test_a_model_with_its_arguments_in_another_order_is_refused(monkeypatch):
+    def swapped(self, feature_width, word_width, answers, vocabulary): ...
+
+    settings = parse_model("test", VALUES | {"source": "models/vqa_question.py", "task": "vqa"})
+    monkeypatch.setattr(VqaQuestion, "__init__", swapped)
+    with pytest.raises(LatError, match=r"gives a model \(feature_width, word_width, vocabulary, answers\)"):
+        settings.make_model(8, 8, ClassifierSizes(vocabulary=5, answers=3))

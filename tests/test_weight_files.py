@@ -3,13 +3,14 @@
 import hashlib
 import os
 import pickle
+import time
 
 import numpy as np
 import pytest
 import safetensors.torch
 import torch
 
-from lat.pipeline.io import files
+from lat.pipeline.io import hashing
 from lat.pipeline.io.class_names import read_names
 from lat.pipeline.io.downloads import fetch_file
 from lat.pipeline.io.state_dicts import read_state_dict
@@ -73,10 +74,17 @@ def test_name_lists(tmp_path):
         read_names(tmp_path / "names.txt")
 
 
-def test_a_remembered_hash_follows_the_file(tmp_path, pool, monkeypatch):
-    monkeypatch.setattr(files, "LARGE_BYTES", 1)
-    for number, content in enumerate((b"one", b"two")):
-        (tmp_path / "file").write_bytes(content)
-        os.utime(tmp_path / "file", (number, number))
+def test_a_cached_hash_follows_the_file_and_only_changed_files_are_read(tmp_path, pool, monkeypatch):
+    monkeypatch.setattr(hashing, "FEW_BYTES", 1)
+    monkeypatch.setattr(hashing, "SETTLED_NANOSECONDS", 0)
+    read, hash_file = [], hashing.hash_file
+    monkeypatch.setattr(hashing, "hash_file", lambda path: read.append(path.name) or hash_file(path))
+    (folder := tmp_path / "folder").mkdir()
+    (folder / "other").write_bytes(b"same")
+    for content in (b"one", b"two"):
+        (folder / "file").write_bytes(content)
+        os.utime(folder / "file", (1, 1))  # the same size and time, as `cp -p` may leave them
+        time.sleep(0.02)
         for _ in range(2):
-            assert files.hash_remembered([tmp_path / "file"]) == [hashlib.sha256(content).hexdigest()]
+            assert hashing.hash_path(folder)["file"] == hashlib.sha256(content).hexdigest()
+    assert sorted(read) == ["file", "file", "other"]

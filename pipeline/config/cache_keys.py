@@ -145,7 +145,8 @@ def _resolve_import(dotted: str) -> list[Definition | str]:
         stem, rest = "/".join(parts[:length]), parts[length:]
         for file in (f"{stem}.py", f"{stem}/__init__.py"):
             if (ROOT / file).is_file():
-                return _module(file).resolve(rest) if rest else _module(file).everything()
+                # A name that is no plain definition comes from another top-level statement, or from `import *`.
+                return (_module(file).resolve(rest) or [(file, ON_IMPORT)]) if rest else _module(file).everything()
     return []
 
 

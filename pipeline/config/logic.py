@@ -1,7 +1,7 @@
 """A statement's logic: its syntax tree without docstrings, type annotations and the wording of messages."""
 
 import ast
-import copy
+import pickle
 from collections.abc import Collection
 from typing import Any
 
@@ -12,7 +12,7 @@ NOT_LOGIC_FIELDS = {"type_comment", "type_params", "kind", "ctx"}
 
 def strip_wording(statement: ast.stmt, skipped_methods: Collection[str]) -> ast.stmt | None:
     """A copy with only what can affect a result. None if nothing is left."""
-    return _Stripper(skipped_methods).visit(copy.deepcopy(statement))
+    return _Stripper(skipped_methods).visit(pickle.loads(pickle.dumps(statement)))  # much faster than `deepcopy`
 
 
 def serialise(node: Any) -> Any:
@@ -73,11 +73,13 @@ class _Stripper(ast.NodeTransformer):
             name for each in ast.walk(node) if isinstance(each, ast.Global | ast.Nonlocal) for name in each.names
         }
         self.generic_visit(node)
-        assignments = [each for each in ast.walk(node) if isinstance(each, ast.Assign)]
+        message_names = local_names - _names_read(node)
+        assignments = [each for each in ast.walk(node) if isinstance(each, ast.Assign)] if message_names else []
         for assignment in sorted(assignments, key=lambda each: each.lineno, reverse=True):
             targets = {ast.unparse(target) for target in assignment.targets}
-            if targets <= local_names - _names_read(node):
+            if targets <= message_names:
                 _blank_strings(assignment)
+                message_names = local_names - _names_read(node)
         return node
 
 

@@ -22,7 +22,7 @@ def read_params(path: Path = PARAMS) -> dict[str, Any]:
 
 
 def entry(params: dict[str, Any], section: str, key: str, setting: str = "The key") -> dict[str, Any]:
-    """The values under `section.key`. `setting` is what chose the key."""
+    """The values under `section.key`. An error names `setting`, which is where the key came from."""
     entries = params.get(section) or {}
     if key not in entries:
         raise LatError(f"{setting} is {key!r}, which is not in `{section}`. Valid choices: {', '.join(entries)}.")

@@ -3,7 +3,7 @@
 from typing import Any
 
 SELECTORS = {"dataset": "datasets", "features": "detectors", "words": "embeddings"}
-SELF_CRITICAL = "_scst"  # dvc.yaml adds it to a captioner's key
+SELF_CRITICAL = "_scst"  # dvc.yaml appends this to a captioner's key, to name its self-critical entry
 
 
 def selected_models(params: dict[str, Any]) -> list[str]:

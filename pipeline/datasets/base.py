@@ -1,4 +1,4 @@
-"""What every data set takes and gives."""
+"""The base class of data sets, and the checks that every data set must pass."""
 
 from abc import ABC, abstractmethod
 from collections import Counter

@@ -58,7 +58,7 @@ class Settings(PublishedSettings):
             require_space(folder, len(missing) * IMAGE_BYTES)
 
             def fetch(path: Path) -> Path:
-                return download(f"{origins[VAL].single}/{path.name}", path, origins.way_out(VAL))
+                return download(f"{origins[VAL].single}/{path.name}", path, origins.workaround(VAL))
 
             with ThreadPoolExecutor(CONNECTIONS) as threads, progress("Downloading", len(missing)) as advance:
                 for _ in map_ahead(fetch, missing, threads, ahead=CONNECTIONS):

@@ -35,7 +35,7 @@ class Settings(PublishedSettings):
 
 
 def read_ids(path: Path) -> list[int]:
-    """One per line, as a spreadsheet's column is saved. Blank lines, and a heading above the first id, are skipped."""
+    """Reads one id per line. Blank lines, and a heading above the first id, are skipped."""
     ids: list[int] = []
     for number, line in enumerate(read_text(path).split("\n"), 1):
         if is_id(cell := line.strip(' \t,;"')):

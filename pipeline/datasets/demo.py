@@ -15,7 +15,7 @@ from .base import DatasetSettings
 from .counts import NUMBER_WORDS
 from .demo_scenes import SIZE, Scene, compose
 
-# By position, so that more scenes leave the earlier ones as they were.
+# Assigned by position, so that asking for more scenes leaves the earlier ones in their splits.
 SPLIT_CYCLE = ("train", "train", "train", "train", "val", "test")
 ANNOTATORS = 10  # VQA accuracy expects ten answers
 

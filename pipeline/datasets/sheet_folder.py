@@ -64,7 +64,7 @@ class Settings(DatasetSettings):
 
 
 def find_sheets(files: Iterable[str]) -> dict[str, str]:
-    """The file of each kind that there is."""
+    """The names of the questions file and the captions file, for those that exist."""
     found: dict[str, str] = {}
     for name in files:
         match = re.fullmatch(r"(questions|captions)\.(csv|tsv|jsonl)", PurePosixPath(name).name.lower())

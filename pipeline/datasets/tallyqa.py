@@ -24,7 +24,7 @@ class Record(TypedDict):
 
 
 class Settings(PublishedSettings):
-    only: Literal["simple", "complex"] | None = None  # that part of test, and nothing else
+    only: Literal["simple", "complex"] | None = None  # keeps only that part of the test split
 
     def needs(self) -> list[str]:
         return ["tallyqa", "genome", TRAIN, VAL, GENOME_IMAGES]
@@ -40,7 +40,7 @@ class Settings(PublishedSettings):
 
 
 def read_tallyqa(path: Path, part: str, coco_ids: dict[int, int | None]) -> list[Row]:
-    """The picture comes from the file's name, because `image_id` marks Genome's with a leading 9."""
+    """The image is found by its file name, because `image_id` adds a leading 9 to Visual Genome's ids."""
     rows = []
     for record in read_records(path, list[Record], "a TallyQA file"):
         number, answer = int(image_id(record["image"])), str(record["answer"])

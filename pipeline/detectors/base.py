@@ -1,4 +1,4 @@
-"""What every detector takes and gives."""
+"""The base classes of detectors and of their settings."""
 
 import math
 from abc import ABC, abstractmethod
@@ -44,7 +44,7 @@ class Detector(ABC):
 
     @abstractmethod
     def detect(self, inputs: Tensor, sizes: list[Size]) -> list[Detections]:
-        """`inputs` stacks prepared images of one shape, never padded to a neighbour's."""
+        """`inputs` is a stack of prepared images of the same shape. They are never padded."""
 
 
 class DetectorSettings(Entry, ABC):
@@ -59,7 +59,7 @@ class DetectorSettings(Entry, ABC):
 
     @abstractmethod
     def fetch(self) -> Files:
-        """Finds or downloads every file that decides the regions, but for the backbone of crops."""
+        """Finds or downloads every file that the detector needs, except the backbone that encodes crops."""
 
     @abstractmethod
     def load(self, files: Files, device: torch.device, dtype: torch.dtype) -> Detector: ...
@@ -76,7 +76,7 @@ class DetectorSettings(Entry, ABC):
         return self.backbone != OWN_FEATURES
 
     def with_annotations(self, paths: list[str]) -> Self:
-        """These settings for a data set whose box annotations are in `paths`."""
+        """Returns these settings, adapted to a data set whose box annotations are in `paths`."""
         return self
 
 
@@ -98,16 +98,16 @@ class ScoredSettings(DetectorSettings):
 
     @property
     def floor(self) -> float:
-        """The score under which a library may drop candidates early, since `select` would."""
+        """A library may drop candidates below this score early, because `select` would drop them anyway."""
         return min(self.threshold, 1e-4) if self.min_regions else self.threshold
 
     def check_finite(self, *outputs: Tensor) -> None:
-        """A threshold would quietly drop boxes whose scores overflowed."""
+        """Refuses outputs that overflowed. The threshold would otherwise drop those boxes without a word."""
         if not all(output.isfinite().all() for output in outputs):
             raise LatError(f"{self.weights} gave values that are not finite. Set its precision to float32.")
 
     def select(self, candidates: Detections, size: Size) -> Detections:
-        """Those at or over the threshold, topped up or cut to the range: best first, and inside the image."""
+        """Keeps the boxes that reach the threshold, within min_regions and max_regions. Sorted, and clipped."""
         count = min(max(int((candidates.scores >= self.threshold).sum()), self.min_regions), self.max_regions)
         kept = candidates[candidates.scores.argsort(descending=True, stable=True)[:count]]
         kept.boxes.clamp_(min=0).clamp_(max=kept.boxes.new_tensor(size * 2))
@@ -124,9 +124,9 @@ class ShortSideSettings(ScoredSettings):
     max_enlarge: float = Field(1.875, ge=1)
 
     def sides(self, size: Size, short: int, long: int) -> tuple[int, int]:
-        """The short side to scale to and the limit on the long one, given the published pair."""
+        """The target short side and the maximum long side, given the detector's published values."""
         wanted = self.short_side or short
         limit = round(long * wanted / short)
-        if max(size) <= self.thumbnail_side:  # at full size it would cost as much as a photograph, with no more detail
+        if max(size) <= self.thumbnail_side:  # enlarging a thumbnail fully costs time and adds no detail
             wanted = min(wanted, max(32, round(min(size) * self.max_enlarge)))
         return wanted, limit

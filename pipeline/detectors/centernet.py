@@ -35,7 +35,7 @@ class CenterNet(Detector):
         self.settings = settings
         self.classes = [name for name in Coco.COCO_V1.meta["categories"][1:] if name != "N/A"]
         tensors = read_state_dict(files["weights"].path)
-        with torch.device("meta"):  # drawing 210 million random weights would take longer than loading them
+        with torch.device("meta"):  # initialising 210 million weights would take longer than loading them
             self.model = CenterNetwork(stacks=2 if any(key.startswith("kps.1.") for key in tensors) else 1)
         load_exactly(self.model, tensors, files["weights"].path)
         del tensors
@@ -46,7 +46,7 @@ class CenterNet(Detector):
         tune(self.model, lambda: self.model(probe), dtype, exact=self.model.output_layers())
 
     def prepare(self, image: Image.Image, name: str) -> Tensor:
-        """At its own scale, in the middle of a black frame that the hourglass can halve seven times."""
+        """Centres the image, unscaled, on a black canvas whose sides the hourglass can halve seven times."""
         size = self._working_size(image.size)
         frame = Image.new("RGB", (size[0] | 127, size[1] | 127))
         corner = (frame.width // 2 - size[0] // 2, frame.height // 2 - size[1] // 2)
@@ -68,6 +68,6 @@ class CenterNet(Detector):
         return found
 
     def _working_size(self, size: Size) -> Size:
-        """The authors never scale an image, but a camera's would need tens of gigabytes."""
+        """Shrinks large images. The authors never do, but a camera's photograph would need tens of gigabytes."""
         scale = min(1, self.settings.max_side / max(size))
         return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))

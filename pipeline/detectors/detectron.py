@@ -34,7 +34,7 @@ class Settings(ShortSideSettings):
 
     def fetch(self) -> Files:
         path = config_path(str(self.config))
-        # Hashed as resolved, so that a change to a file that it inherits from counts too.
+        # The resolved config is hashed, so that a change to a file that it inherits from counts too.
         config = Weights(path, hash_json(network.describe_config(network.read_config(path))))
         return {"config": config, "weights": fetch_file(str(self.weights), "weights")} | fetch_names(
             classes=self.classes
@@ -57,7 +57,7 @@ class Detectron(Detector):
             )
         for module in self.model.modules():
             wanted = {"test_score_thresh": settings.floor, "mask_on": False, "keypoint_on": False}
-            # Never lowered: detectron2 drops empty boxes only after this cut.
+            # The limit is only ever raised, because detectron2 drops empty boxes after applying it.
             for limit in ("test_topk_per_image", "max_detections_per_image"):
                 wanted[limit] = max(getattr(module, limit, 0), settings.max_regions)
             vars(module).update({name: value for name, value in wanted.items() if hasattr(module, name)})
@@ -82,7 +82,7 @@ class Detectron(Detector):
         return found
 
     def _watch_region_head(self) -> None:
-        """Has each detection carry the vector that it was classified from."""
+        """Hooks the box predictor, so that each detection also has the feature vector that it was classified from."""
         predictor: Any = getattr(getattr(self.model, "roi_heads", None), "box_predictor", None)
         if not hasattr(predictor, "inference"):
             raise LatError(f"{self.settings.config} has no single region head. Set its backbone to a timm model.")
@@ -91,7 +91,7 @@ class Detectron(Detector):
         inference = predictor.inference
 
         def with_features(predictions: Any, proposals: Any) -> Any:
-            # detectron2 would drop such rows, and number the rest afresh.
+            # detectron2 would drop rows that are not finite, and its indices would then not match the features.
             self.settings.check_finite(*predictions)
             results, kept = inference(predictions, proposals)
             per_image = seen.pop("features").split([len(each) for each in proposals])

@@ -105,9 +105,9 @@ class Genome(Detector):
 
 
 def surviving_scores(boxes: Tensor, scores: Tensor) -> Tensor:
-    """Each of R boxes' best score among the classes in which it survives suppression. `scores` is (R, classes).
+    """Each box's best score among the classes in which it survives NMS. `scores` is (R, classes).
 
-    All classes share the boxes, so they are suppressed together, one rank at a time.
+    All classes share the boxes, so NMS runs for all classes at once, one rank at a time.
     """
     from torchvision.ops import box_iou
 

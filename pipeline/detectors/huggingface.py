@@ -72,5 +72,5 @@ class HuggingFaceDetector(Detector):
         ]
 
     def _keep_map(self, _module: Any, _inputs: Any, output: Any) -> None:
-        # Backbones list their maps, shallow to deep, among masks that have no channel axis.
+        # A backbone returns its feature maps from shallow to deep, mixed with masks, which have three axes.
         self._maps = [leaf for leaf in tree_leaves(output) if isinstance(leaf, torch.Tensor) and leaf.ndim == 4][-1]

@@ -45,7 +45,7 @@ class Settings(ScoredSettings):
 
 
 def import_ultralytics() -> None:
-    """Imports it so that it installs nothing, sends nothing, unpickles only its own classes and changes no setting."""
+    """Imports Ultralytics with auto-install and analytics off, with safe loading on, and with no side effects."""
     environment, patched = dict(os.environ), (Image.open, torch.save)
     os.environ.update(
         YOLO_AUTOINSTALL="false",
@@ -55,7 +55,7 @@ def import_ultralytics() -> None:
         ULTRALYTICS_SAFE_LOAD="true",
     )
     try:
-        importlib.import_module("ultralytics.nn.tasks")  # which reads all of those as it is imported
+        importlib.import_module("ultralytics.nn.tasks")  # it reads those variables on import
     finally:
         os.environ.clear()
         os.environ.update(environment)
@@ -73,13 +73,13 @@ class Yolo(Detector):
         head = self.model.model[-1]
         self.stretched = isinstance(head, RTDETRDecoder)  # RT-DETR fills a square; YOLO keeps the image's shape
         if hasattr(self.model, "end2end"):
-            self.model.end2end = False  # as `predict` does: suppression is more accurate than the one-to-one head
+            self.model.end2end = False  # as in `predict`: NMS is more accurate than the one-to-one head
         self.model.fuse(verbose=False).to(device)
         stride = max(32, int(self.model.stride.max()))
         rows, columns = (-(-np.broadcast_to(settings.side or self.model.args["imgsz"], 2) // stride) * stride).tolist()
         self.letterbox = LetterBox((rows, columns), auto=not self.stretched, scale_fill=self.stretched, stride=stride)
 
-        # The head decodes pixel positions, which half precision can't hold. Its hidden layers are heavy, and can.
+        # The head decodes pixel positions, which need float32. Its large hidden layers can still use half precision.
         lower_precision(self.model, dtype, exact=[head])
         for branches in (getattr(head, name, None) or [] for name in ("cv2", "cv3")):
             for index, (*hidden, last) in enumerate(branches):
@@ -96,7 +96,7 @@ class Yolo(Detector):
         output = self.model(inputs / 255)[0]
         self.settings.check_finite(output)
         found = []
-        # One image at a time, because suppression gives up on the rest of a batch when it runs late.
+        # One image at a time, because Ultralytics' NMS skips the rest of a batch when it hits its time limit.
         for rows, (width, height) in zip(output, sizes, strict=True):
             if self.stretched:
                 boxes = xywh2xyxy(rows[:, :4]) * rows.new_tensor([width, height] * 2)

@@ -1,4 +1,4 @@
-"""Intervals from resampling. Examples on one image are not independent, so whole images are drawn."""
+"""Bootstrap confidence intervals. Whole images are resampled, since examples on one image are not independent."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ RESAMPLES = 2000
 
 
 def resampled_scores(name: str, values: np.ndarray, images: Sequence[str]) -> np.ndarray:
-    """The score's mean over seeds in each resample, from (seeds, examples) values, of which NaN does not count.
+    """The score in each bootstrap resample, averaged over seeds. `values` is (seeds, examples), and NaN is ignored.
 
     The same images give the same resamples, so the difference of two results is paired.
     """

@@ -1,4 +1,4 @@
-"""Telling whether scored examples were trained on, also when they come from another data set."""
+"""Detecting whether the examples being scored were trained on, even if they come from another data set."""
 
 import torch
 

@@ -19,7 +19,7 @@ class Prediction:
     question: str | None
     answer: Any  # a count, an answer or a caption
     words: list[str]  # of the question, or else of the caption
-    word_weights: list[float] | None  # none if the model does not attend to words
+    word_weights: list[float] | None  # None if the model does not attend to words
     size: tuple[int, int]
     boxes: list[list[float]]  # x1, y1, x2, y2 in pixels of the upright image
     labels: list[str]

@@ -45,13 +45,13 @@ class Experiment:
 
 
 def check_params(params: dict[str, Any]) -> Experiment:
-    """Checks every entry, selected or not, so that a typo does not wait for the day it is used."""
+    """Checks every entry, selected or not, so that a typo is found now and not when the entry is first used."""
     Params.parse(params, "")
     ClusterSettings.parse(params["cluster"], "cluster")
     TableSettings.parse(params["tables"], "tables")
     for section in (*FOLDERS, "models"):
         for key in params[section]:
-            # Keys become paths and words of shell commands.
+            # Keys are used in paths and in shell commands.
             if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]*", key):
                 raise LatError(f"The key {key!r} of `{section}` may hold only letters, digits, _ and -.")
     for setting, section in SELECTORS.items():

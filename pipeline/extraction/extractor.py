@@ -77,7 +77,7 @@ class Extractor:
         found: list[tuple[Detections, tuple[int, int]]] = []
 
         def crops() -> Iterator[torch.Tensor]:
-            # Detection runs as crops are asked for, so an image's pixels are dropped once it is done.
+            # Detection runs lazily, as the encoder asks for crops, so finished images can be freed.
             for batch in self._batches(images):
                 inputs = torch.stack([image.inputs for image in batch]).to(self.device)
                 if inputs.ndim == 4:

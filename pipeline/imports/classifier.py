@@ -22,7 +22,7 @@ class Classifier:
             )
         self.weight, self.bias = (tensors[layers[0] + part].float() for part in ("weight", "bias"))
         self.foreground = slice(1, None) if background == "first" else slice(-1)
-        # Most proposals are background, so training leaves it the largest bias. The wrong end shifts every label.
+        # Most proposals are background, so that class has the largest bias. Guessing wrong would shift every label.
         other, row = ("last", len(self.bias) - 1) if background == "first" else ("first", 0)
         if self.bias[row] > torch.cat([self.bias[:row], self.bias[row + 1 :]]).max():
             raise LatError(f"By its biases, {path} has the background class {other}. Set `background` to {other}.")

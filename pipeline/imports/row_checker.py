@@ -44,7 +44,7 @@ class RowChecker:
 
 
 def digest(regions: Regions) -> str:
-    """There is no image file to hash, so an imported image's hash is of its values."""
+    """An imported image's content hash. There is no image file, so the hash is of its regions."""
     state = hashlib.sha256(repr(regions.size).encode())
     for array in (regions.features, regions.boxes, regions.labels, regions.scores, regions.attributes):
         state.update(b"" if array is None else np.ascontiguousarray(array).data)

@@ -12,7 +12,7 @@ from ..store.image_regions import Regions
 from .rows import Row, check_values
 
 MAX_LINE_BYTES = 2**26
-# By their number of columns. LXMERT has the height first.
+# The columns of each format, keyed by their number. LXMERT has the height before the width.
 LAYOUTS = {
     6: ("id", "width", "height", "count", "boxes", "features"),
     10: ("id", "height", "width", "labels", "scores", "attributes", "attribute_scores", "count", "boxes", "features"),
@@ -36,12 +36,12 @@ def read_tsv(name: str, stream: IO[bytes]) -> Iterator[Row]:
                 raise ValueError(f"it has {len(cells)} tab-separated columns, where bottom-up has 6 and LXMERT 10")
             regions = _regions(dict(zip(LAYOUTS[len(cells)], cells, strict=True)))
         except ValueError as error:
-            raise LatError(f"{where} is damaged: {error}. Mend or remove that line.") from None
+            raise LatError(f"{where} is damaged: {error}. Fix or remove that line.") from None
         yield Row(where, image, regions)
 
 
 def _cells(line: bytes) -> list[memoryview]:
-    """As `split`, which scans byte by byte and copies: half the time of an import, on lines this long."""
+    """Splits at tabs without copying. On lines this long, `bytes.split` takes half the time of an import."""
     view, cells, start = memoryview(line), [], 0
     while (tab := line.find(b"\t", start)) >= 0:
         cells.append(view[start:tab])

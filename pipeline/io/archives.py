@@ -27,7 +27,7 @@ def naming_damage(where: object) -> Iterator[None]:
 
 @contextmanager
 def opened_zip(path: Path) -> Iterator[zipfile.ZipFile]:
-    """A damaged header can also pass for a bad offset, a bad name, encryption or an unknown method."""
+    """Opens a zip. zipfile reports a damaged header as any of several errors, which all become one message."""
     with naming_damage(path), path.open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
@@ -39,7 +39,7 @@ def opened_zip(path: Path) -> Iterator[zipfile.ZipFile]:
 
 
 def streams(path: Path, choose: Callable[[list[str]], list[str]]) -> Iterator[tuple[str, IO[bytes]]]:
-    """The file itself, or those members of a zip that `choose` picks: each with a name for messages."""
+    """Yields a name and a stream for the file, or for each member of a zip that `choose` picks."""
     suffix = path.suffix.lower()
     if suffix != ".zip":
         with igzip.open(path) if suffix == ".gz" else path.open("rb", buffering=0) as file:

@@ -37,11 +37,11 @@ def download_path(source: str) -> Path:
 
 
 def known_bytes(source: str) -> int:
-    return int(_facts(source).get("bytes", 0))
+    return int(_expected(source).get("bytes", 0))
 
 
-def download(source: str, target: Path, way_out: str) -> Path:
-    """`target` appears only once it is whole and has passed its checks."""
+def download(source: str, target: Path, workaround: str) -> Path:
+    """Downloads to `target`, which appears only when it is complete and has passed its checks."""
     if target.is_file():
         return target
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -50,12 +50,12 @@ def download(source: str, target: Path, way_out: str) -> Path:
     with FileLock(lock):
         try:
             if not target.is_file():
-                _persist(lambda: _receive(url, part, version))
-                _check(part, _facts(source))
+                _retry(lambda: _receive(url, part, version))
+                _check(part, _expected(source))
                 part.rename(target)
         except (OSError, ValueError) as error:
             raise LatError(
-                f"{url} did not download: {error}\nRun again to continue, or get it another way and {way_out}."
+                f"{url} did not download: {error}\nRun again to continue, or get it another way and {workaround}."
             ) from None
         finally:
             if not part.exists():
@@ -64,11 +64,11 @@ def download(source: str, target: Path, way_out: str) -> Path:
     return target
 
 
-def _facts(source: str) -> dict[str, str]:
+def _expected(source: str) -> dict[str, str]:
     return dict(parse_qsl(urldefrag(source).fragment))
 
 
-def _persist(attempt: Callable[[], None]) -> None:
+def _retry(attempt: Callable[[], None]) -> None:
     from requests.exceptions import ChunkedEncodingError, ConnectionError, Timeout
 
     for left in reversed(range(ATTEMPTS)):
@@ -95,19 +95,19 @@ def _receive(url: str, part: Path, version: Path) -> None:
         shown = progress(f"Downloading {url}, bytes", size) if size > QUIET_BYTES else nullcontext(lambda _: None)
         with part.open("ab" if reply.status_code == PARTIAL else "wb") as file, shown as advance:
             if reply.status_code != PARTIAL:
-                tag = reply.headers.get("ETag", "W/")  # If-Range takes no weak tag
+                tag = reply.headers.get("ETag", "W/")  # If-Range does not accept a weak ETag
                 version.write_text(reply.headers.get("Last-Modified", "") if tag.startswith("W/") else tag)
             for chunk in reply.iter_content(CHUNK_BYTES):
                 advance(file.write(chunk))
 
 
-def _check(path: Path, facts: dict[str, str]) -> None:
+def _check(path: Path, expected: dict[str, str]) -> None:
     """A file that fails is removed, so that the next run starts afresh."""
     try:
         with path.open("rb") as file:
             if file.read(256).lstrip().lower().startswith((b"<!doctype html", b"<html")):
                 raise ValueError("the server sent a web page in its place")
-            for name, wanted in facts.items():
+            for name, wanted in expected.items():
                 file.seek(0)
                 if name == "bytes":
                     if (size := path.stat().st_size) != int(wanted):

@@ -8,7 +8,7 @@ from ..runtime.errors import LatError, first_line
 from .hashing import cached_hashes, hash_json
 
 CONFIG_FILES = ["*.json", "*.txt", "*.model"]
-FORMATS = ["*.safetensors", "pytorch_model*.bin"]  # the first that a model has is used
+FORMATS = ["*.safetensors", "pytorch_model*.bin"]  # in order of preference
 
 
 @dataclass(frozen=True)

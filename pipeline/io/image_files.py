@@ -18,7 +18,7 @@ def is_image(name: str) -> bool:
 
 
 def is_box_file(name: str) -> bool:
-    """Whether it is named as COCO's or Visual Genome's annotations of boxes are."""
+    """Whether the name is that of a COCO or Visual Genome file of boxes."""
     return bool(re.fullmatch(r"(.*/)?(instances[^/]*|objects)\.json", name.lower()))
 
 

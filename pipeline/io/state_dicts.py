@@ -1,4 +1,4 @@
-"""Other projects' checkpoints, read as tensors only and loaded whole or not at all."""
+"""Reading other projects' checkpoints without running their code, and checking that every weight fits."""
 
 import io
 import pickle
@@ -38,14 +38,14 @@ class _ArraysOnly(pickle.Unpickler):
 
 
 def read_state_dict(path: Path) -> dict[str, Tensor]:
-    """From safetensors, `torch.save` or a pickle of arrays; bare, or under `model` or `state_dict`."""
+    """Reads safetensors, `torch.save` or pickled arrays. The weights may be under `model` or `state_dict`."""
     try:
         with path.open("rb") as file:
             start = file.read(32)
             file.seek(0)
             if path.suffix == ".safetensors":
                 content: Any = load_file(path)
-            # Both of torch's formats go by the name .pkl too. The old one starts with a pickled magic number.
+            # A .pkl file may be in either of torch's formats. The old one starts with a pickled magic number.
             elif start.startswith(b"PK") or torch.serialization.MAGIC_NUMBER.to_bytes(10, "little") in start:
                 content = _load_torch(file)
             else:

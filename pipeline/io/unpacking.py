@@ -9,14 +9,16 @@ from ..runtime.errors import LatError, some
 from .archives import opened_zip
 from .staging import staged
 
-MAX_GROWTH = 100  # JSON shrinks about twentyfold
+MAX_GROWTH = 100  # the largest allowed compression ratio. That of JSON is about 20
 SPARE_BYTES = 2**24
 
 
 def unpack(path: Path, target: Path) -> None:
-    """`target` appears only once it is whole. zipfile makes no links, and writes no more than each member declares."""
+    """`target` appears only when it is complete. zipfile creates no links, and respects each member's stated size."""
     with opened_zip(path) as archive:
-        names = {name: PureWindowsPath(name) for name in archive.namelist()}  # it knows both kinds of separator
+        names = {
+            name: PureWindowsPath(name) for name in archive.namelist()
+        }  # PureWindowsPath splits at both kinds of slash
         if unsafe := [name for name, place in names.items() if place.anchor or ".." in place.parts]:
             raise LatError(f"{path} holds paths that lead outside its folder: {some(unsafe)}.")
         size = sum(member.file_size for member in archive.infolist())

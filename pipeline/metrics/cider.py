@@ -11,7 +11,7 @@ from torch.nn import functional
 
 ORDERS = 4
 SIGMA = 6.0
-BASE = 65_535  # an n-gram's key is its tokens as digits: exact for fewer tokens than this, and a 64-bit hash for more
+BASE = 65_535  # an n-gram's key has its tokens as digits in this base. It is exact for smaller vocabularies
 
 
 class CiderD:

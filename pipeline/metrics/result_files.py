@@ -25,7 +25,7 @@ class Result(TypedDict):
 
 
 def read_answers(path: Path, question_ids: Sequence[int]) -> list[str]:
-    """In the order of `question_ids`, each of which the file must answer exactly once."""
+    """The answers, in the order of `question_ids`. The file must answer each exactly once."""
     results = read_records(path, list[Result], "a list of question_id and answer")
     _check_ids(path, [result["question_id"] for result in results], set(question_ids), "question")
     answers = {result["question_id"]: result["answer"] for result in results}
@@ -45,7 +45,7 @@ def score_vqa(annotations: Path, results: Path) -> dict[str, float]:
 
 
 def score_captions(references: Path, results: Path, spice: bool) -> dict[str, Any]:
-    """As the official example does, it scores the images that have a result."""
+    """Scores only the images that have a result, as the official example does."""
     from .captions import caption_scores
 
     wanted = defaultdict(list)

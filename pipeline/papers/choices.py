@@ -22,7 +22,7 @@ class Choices:
                 entry(params, SELECTORS[kind], key, f"A key in tables.instead.{kind}")
 
     def key(self, node: Node, kind: str) -> str:
-        """Its `dataset`, `features` or `words`. Empty if it has none, or they are left out."""
+        """The node's key for `dataset`, `features` or `words`. Empty if it has none, or if it is left out."""
         papers = getattr(node, kind)
         return self.instead.get(kind, {}).get(papers, papers) or ""
 

@@ -1,4 +1,4 @@
-"""tables/papers.yaml, and the `tables` section of params.yaml."""
+"""The schema of tables/papers.yaml."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from ..io.files import read_yaml
 PAPERS = Path("tables/papers.yaml")
 SUBMISSION = "submission"  # in place of a score: the file for the evaluation server
 
-Key = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_]*$")]  # keys become paths and words of commands
+Key = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_]*$")]  # keys are used in paths and commands
 
 
 class Run(Strict):

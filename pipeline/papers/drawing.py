@@ -52,7 +52,9 @@ class Drawing:
         lines = [r"\begin{table}[!ht]", r"\centering\footnotesize", rf"\caption{{{latex_text(self.table.title)}}}"]
         for legend, grid in self.grids():
             lines += [latex_table(grid), rf"\par\smallskip {latex_text(legend)}\par\medskip"]
-        notes = (rf"{{\footnotesize\noindent {latex_text(note)}\par}}" for note in self.notes())  # too many for a float
+        notes = (
+            rf"{{\footnotesize\noindent {latex_text(note)}\par}}" for note in self.notes()
+        )  # outside the table, as they may be long
         return "\n".join([*lines, r"\end{table}", *notes, ""])
 
     def csv(self) -> str:

@@ -22,7 +22,7 @@ from .runs import RunStatus
 class Cell:
     entry: TableEntry
     node: Node
-    text: str = ""  # in place of a value
+    text: str = ""  # shown when there is no value
     values: list[float] = field(default_factory=list)  # by seed
     compared: bool = False
     notes: list[str] = field(default_factory=list)

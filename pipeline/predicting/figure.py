@@ -19,7 +19,7 @@ from .strengths import strengths
 FORMATS = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
 COLOUR = "#ffb000"
 LONGEST_SIDE, DPI = 1200, 200
-DIMMED, LABELLED, MOST_LABELS = 0.5, 0.3, 12  # brightness outside the attention; the strength that earns a label
+DIMMED, LABELLED, MOST_LABELS = 0.5, 0.3, 12  # brightness outside the boxes; least strength for a label
 WIDTH, PANEL_WIDTH, PANEL_COLUMNS, LINE = 6.0, 2.2, 4, 0.34  # inches
 
 
@@ -70,7 +70,10 @@ def _panel(
         edge = to_rgba(COLOUR, 0.25 + 0.75 * strength)
         axes.add_patch(Rectangle((x1, y1), x2 - x1, y2 - y1, fill=False, edgecolor=edge, linewidth=0.5 + 2 * strength))
         if weights and strength >= LABELLED and rank < labels:
-            text, plate = f"{prediction.labels[index]} {weights[index]:.2f}", {"fc": COLOUR, "ec": "none", "pad": 1.5}
+            text, background = (
+                f"{prediction.labels[index]} {weights[index]:.2f}",
+                {"fc": COLOUR, "ec": "none", "pad": 1.5},
+            )
             # Above the box and from its left, unless it would leave the picture.
             late, high = x1 > 0.8 * photograph.width, y1 < 0.08 * photograph.height
             place: dict[str, Any] = {"xy": (x2 if late else x1, y1), "xytext": (-1 if late else 1, -2 if high else 2)}
@@ -80,7 +83,7 @@ def _panel(
                 **place,
                 textcoords="offset points",
                 fontsize=font,
-                bbox=plate,
+                bbox=background,
                 parse_math=False,
                 zorder=99 - rank,
             )
@@ -88,18 +91,18 @@ def _panel(
 
 
 def _question(figure: Figure, axes: Axes, prediction: Prediction) -> None:
-    """Under the photograph: each word on a plate as strong as its weight, then the answer."""
+    """Writes the question under the photograph, with each word shaded by its weight, and then the answer."""
     renderer, x, line = FigureCanvasAgg(figure).get_renderer(), 0.0, 1
     shades = strengths(prediction.word_weights or [0.0] * len(prediction.words))
     for word, shade in [
         *zip(prediction.words, shades, strict=True),
         (f"\N{RIGHTWARDS ARROW} {answer_text(prediction)}", None),
     ]:
-        plate = {"fc": to_rgba(COLOUR, shade or 0), "ec": "none", "pad": 2}
+        background = {"fc": to_rgba(COLOUR, shade or 0), "ec": "none", "pad": 2}
         style: dict[str, Any] = {
             "fontsize": 13,
             "fontweight": "bold" if shade is None else "normal",
-            "bbox": plate,
+            "bbox": background,
             "parse_math": False,
         }
         text = axes.annotate(word, (0, 0), (0, 0), "axes fraction", "offset points", **style)

@@ -27,7 +27,7 @@ from ..words.base import WordEncoder
 from ..words.counting_questions import DetectorClasses, asks_how_many, counted_phrase
 from ..words.text import MAX_WORDS, has_allowed_length, tokenize
 
-Picture = str | int | Path | Image.Image  # a name or an id, with a store
+Picture = str | int | Path | Image.Image  # with a store, it is an image's name or id
 
 # Their region weights say which regions they counted. Other models' weights are attention.
 MODELS_WITH_GATES = ("models/count_sum.py", "models/count_detect.py")
@@ -124,13 +124,13 @@ class Predictor:
         return replace(prediction, counted_class=self._counted_class(prediction)) if self._counts else prediction
 
     @property
-    def detector_facts(self) -> list[Any]:
-        """Equal for checkpoints that see the same regions."""
+    def detector_identity(self) -> list[Any]:
+        """The detector's settings and weights. Checkpoints for which these are equal get the same regions."""
         return [self.checkpoint.config["regions"][key] for key in ("settings", "weights_sha256")]
 
     @cached_property
     def _extractor(self) -> Extractor:
-        values, weights = self.detector_facts
+        values, weights = self.detector_identity
         settings = parse_entry("detectors", "of the checkpoint", values)
         if not isinstance(settings, DetectorSettings):
             raise LatError(

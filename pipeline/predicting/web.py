@@ -19,7 +19,7 @@ HOST, MAX_UPLOAD = "127.0.0.1", "50mb"
 
 
 class Asker:
-    """Models with one detector share it, and the last photograph's regions."""
+    """Answers for several models. Those with the same detector share it, and the last photograph's regions."""
 
     def __init__(self, checkpoints: list[Path], trust: bool) -> None:
         self.models = {str(path): Predictor(path, trust=trust) for path in checkpoints}
@@ -30,7 +30,7 @@ class Asker:
             raise LatError("Add a photograph first.")
         model = self.models[name]
         model.check_question(asked := question if model.task.has_question else None)
-        extracting = next(each for each in self.models.values() if each.detector_facts == model.detector_facts)
+        extracting = next(each for each in self.models.values() if each.detector_identity == model.detector_identity)
         if path != self.photograph:
             self.photograph, self.regions = path, {}
         if extracting not in self.regions:

@@ -13,7 +13,7 @@ _LATEX = str.maketrans(
 
 
 def markdown_text(text: str) -> str:
-    """An underscore inside a word, and a bracket that starts no link, are left as they are, for the terminal."""
+    """Escapes Markdown. Characters that are harmless where they stand are left, so it reads well in a terminal."""
     return re.sub(r"[\\`*<|]|(?<![^\W_])_|_(?![^\W_])|(?<=\])\(", r"\\\g<0>", " ".join(text.split()))
 
 
@@ -40,7 +40,7 @@ def latex_table(grid: list[list[str]]) -> str:
 
 
 def csv_cell(value: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula."""
+    """Puts a quote before text that starts like a formula, which a spreadsheet would otherwise run."""
     if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
         return f"'{value}"
     return round(value, 4) if isinstance(value, float) else value

@@ -49,7 +49,7 @@ def _spread(values: np.ndarray) -> np.ndarray:
 
 
 def _thumbnail(path: Path) -> str | None:
-    """None where there is no file, as with imported features."""
+    """A base64 JPEG, or None if there is no image file, as with imported features."""
     try:
         image = decode_image(path.read_bytes())
     except DECODE_ERRORS:

@@ -1,4 +1,4 @@
-"""Messages and progress, on stderr so that stdout holds results alone."""
+"""Messages and progress bars. They go to stderr, so that stdout holds only results."""
 
 import sys
 import time

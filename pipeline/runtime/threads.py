@@ -12,7 +12,7 @@ Result = TypeVar("Result")
 def map_ahead(
     function: Callable[[Item], Result], items: Iterable[Item], pool: ThreadPoolExecutor, ahead: int
 ) -> Iterator[Result]:
-    """As `pool.map`, which would take all the items at once and hold all the results."""
+    """Like `pool.map`, but works only `ahead` items in advance, so that memory use stays constant."""
     queue: deque[Future[Result]] = deque()
     for item in items:
         queue.append(pool.submit(function, item))

@@ -140,7 +140,7 @@ def map_file(path: Path) -> np.ndarray:
 
 
 def checksum(crc: int, tail: bytes) -> str:
-    """Of a file, from the CRC of all but its last bytes. A chunk ends in that CRC, so its own would be a constant."""
+    """A file's checksum. A chunk ends in its own CRC, which would make the CRC of the whole file a constant."""
     return f"{crc:08x}{tail.hex()}"
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 
 def padded_places(offsets: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For `rows` of any shape: where their items are in the flat array, along a new last axis, and which are real."""
+    """The positions of those rows' items in the flat array, padded along a new last axis, and a mask of real ones."""
     starts = offsets[rows, None]
     counts = offsets[rows + 1, None] - starts
     steps = np.arange(counts.max())

@@ -109,7 +109,7 @@ class RegionStore(Store):
 def write_regions(
     path: Path, images: Iterable[tuple[str, str, Regions]], provenance: dict[str, Any], total: int | None = None
 ) -> None:
-    """Streams each image's name, content hash and regions. Knowing the `total` of regions saves padding a chunk."""
+    """Writes a store from each image's name, hash and regions. Giving the `total` of regions avoids padding."""
     names, hashes, sizes, offsets = [], bytearray(), [], [0]
     with writing(path, "regions", provenance) as store:
 
@@ -141,13 +141,13 @@ def write_regions(
 def gather_regions(
     path: Path, images: dict[str, str], origins: Sequence[tuple[RegionStore, int]], provenance: dict[str, Any]
 ) -> None:
-    """Stores images that other stores hold, each at a (store, row). `images` maps names to content hashes."""
+    """Writes a store by copying from others. `origins` has the store and row of each of the `images`."""
 
     def copies() -> Iterator[tuple[str, str, Regions]]:
         for (name, content_hash), (store, row) in zip(images.items(), origins, strict=True):
             yield name, content_hash, store.at(row)
             for array in store.columns.values():
-                array.unmap()  # or resident memory would grow with the store
+                array.unmap()  # otherwise resident memory would grow with the store
 
     total = sum(int(store.offsets[row + 1] - store.offsets[row]) for store, row in origins)
     write_regions(path, copies(), provenance, total)

@@ -10,7 +10,7 @@ from .base import FORMAT_VERSION, MappedArray, Store
 
 
 def summarise(path: Path) -> dict[str, Any]:
-    """Reads every byte, so a store that gets a summary is whole."""
+    """A store's counts and provenance. Every file is verified first."""
     store = Store(path)
     store.verify()
     per_item = np.diff(store.read("offsets"))

@@ -1,4 +1,4 @@
-"""Writing a store as a stream, in constant memory. Nothing shows at its path until all is there."""
+"""Writing a store as a stream, in constant memory. It appears at its path only when it is complete."""
 
 import math
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ class ArrayWriter:
     def __init__(self, folder: Path, name: str, row: tuple[int, ...], dtype: Any, total: int | None) -> None:
         self.folder, self.name, self.row, self.dtype = folder, name, row, np.dtype(dtype)
         row_bytes = max(1, math.prod(row) * self.dtype.itemsize)
-        # Equal chunks leave less than one spare row per chunk at the end.
+        # With chunks of equal size, the last one needs less than one row of padding per chunk.
         even = total and math.ceil(total / math.ceil(total * row_bytes / CHUNK_BYTES))
         self.step = even or max(1, OPEN_ENDED_CHUNK_BYTES // row_bytes)
         self.length, self._crc = 0, 0
@@ -105,7 +105,7 @@ class StoreWriter:
 
 @contextmanager
 def writing(path: Path, kind: str, provenance: dict[str, Any]) -> Iterator[StoreWriter]:
-    """`provenance` is read when the block ends."""
+    """Yields a writer. `provenance` is read when the block ends, so the block may still add to it."""
     check_replaceable(path)
     with staged(path) as folder:
         writer = StoreWriter(folder)

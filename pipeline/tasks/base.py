@@ -81,7 +81,7 @@ class BaseTask(ABC):
 
     @abstractmethod
     def score(self, predictions: list[Any], examples: pa.Table) -> dict[str, Any]:
-        """Empty if the examples have no answers."""
+        """The scores for metrics.json. Empty if the examples have no answers."""
 
     def validation_predict(self, output: Any) -> list[Any]:
         """As `predict`, after each epoch. It must not read the `prediction_settings`."""
@@ -116,7 +116,7 @@ class BaseTask(ABC):
         return [[] for _ in range(len(examples))]
 
     def groups(self, examples: pa.Table) -> dict[str, list[Any]]:
-        """Ways to break the scores down, each with every example's group."""
+        """For each way of breaking the scores down, such as by question type, every example's group."""
         return {}
 
     def write(self, predictions: list[Any], examples: pa.Table, path: Path) -> None:

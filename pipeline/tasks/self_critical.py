@@ -33,7 +33,7 @@ class Task(captioning.Task):
         return references
 
     def reward(self, tokens: Tensor, references: Tensor) -> Tensor:
-        """The end token counts, or the model learns to stop mid-phrase, as in "a man riding a"."""
+        """CIDEr-D with the end token. Without it, the model learns to stop mid-phrase, as in "a man riding a"."""
         return self.cider(tokens.masked_fill(~written(tokens), captioning.PADDING), references).float()
 
     def batch_loss(self, model: nn.Module, batch: Batch, targets: Tensor, epoch: int) -> Tensor:

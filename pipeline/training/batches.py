@@ -23,7 +23,7 @@ class Batcher:
         self._vectors = {name: table.to(device) for name, table in vectors.items()}
 
     def ids(self, words: Sequence[str], encode: Callable[[list[str]], np.ndarray]) -> np.ndarray:
-        """`encode` is asked for the vectors of new words, if there are any."""
+        """The words' ids. `encode` is called for the vectors of any new words."""
         if new := [word for word in dict.fromkeys(words) if word not in self._ids]:
             self._vectors["Q"] = torch.cat([self._vectors["Q"], self._tensor(encode(new))])
             self._plural = np.append(self._plural, list(map(is_plural, new)))

@@ -43,7 +43,7 @@ class Checkpoint:
     trained_on: dict[str, Tensor]
 
     def check_store(self, kind: str, store: Store) -> None:
-        """Refuses `regions` or `words` that were made another way than those it was trained on."""
+        """Refuses a `regions` or `words` store that was made differently from the one that it was trained on."""
         now, then = (each | each["settings"] for each in (store.provenance, self.config[kind]))
         # Weights are compared by their hashes, wherever they lie. Imported files have none, so their paths count.
         compared = [*without_file_settings(now["settings"]), *now["settings"].keys() & {"files"}]

@@ -41,7 +41,7 @@ class GraphedStep:
 
     def _step(self, totals: Totals, targets: Tensor, *fields: Tensor) -> Tensor:
         loss = self.loss(Batch(**dict(zip(FIELDS, fields, strict=True)), totals=totals), targets)  # type: ignore[arg-type]
-        # Copied out, so that all graphs feed the same gradients and can share the rest of their memory.
+        # The gradients are copied out, so that all graphs write to the same `.grad` and can share other memory.
         gradients = torch.autograd.grad(loss, self.parameters)
         torch._foreach_copy_([parameter.grad for parameter in self.parameters], gradients)  # type: ignore[misc]
         return loss.detach()

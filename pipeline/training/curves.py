@@ -13,8 +13,8 @@ from .resuming import Progress
 
 @contextmanager
 def curves(folder: Path, state: Progress, examples: int) -> Iterator[tuple[Callable[[int], None], ...]]:
-    """Yields functions that count examples, and that log a finished epoch. A resumed run's earlier ones are logged."""
-    logging.getLogger("dvclive").setLevel(logging.ERROR)  # it advises on DVC set-ups that the DAG has already made
+    """Yields a function that counts examples, and one that logs an epoch. A resumed run's epochs are logged again."""
+    logging.getLogger("dvclive").setLevel(logging.ERROR)  # its warnings are about set-up that dvc.yaml already has
     with Live(str(folder), save_dvc_exp=False, dvcyaml=None) as live, progress("Training", examples) as advance:
 
         def log(epoch: int) -> None:
@@ -28,4 +28,4 @@ def curves(folder: Path, state: Progress, examples: int) -> Iterator[tuple[Calla
         if state.losses:
             say(f"Continuing after step {len(state.losses):,} of epoch {state.epoch}.")
         yield advance, log
-    Path(live.metrics_file).unlink()  # the last epoch's scores, which are not the kept one's
+    Path(live.metrics_file).unlink()  # it has the last epoch's scores, and not the best epoch's

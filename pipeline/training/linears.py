@@ -9,7 +9,7 @@ from torch.overrides import TorchFunctionMode
 
 from ..runtime.memory import keep_few_kernels
 
-LEAST_PRODUCTS, LEAST_OUTPUTS = 2**25, 64  # under these, building a kernel and copying cost more than they save
+LEAST_PRODUCTS, LEAST_OUTPUTS = 2**25, 64  # for smaller layers, converting costs more than it saves
 
 
 def fast_linears(device: torch.device) -> AbstractContextManager[Any]:

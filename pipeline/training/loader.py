@@ -87,7 +87,7 @@ class Loader:
         return pc.is_in(self.examples["image"], skipped).to_numpy()
 
     def keep_features(self, most_bytes: int) -> None:
-        """Moves all of V to the device, if it takes no more than that."""
+        """Copies all of V to the device, if it fits in `most_bytes`."""
         stored = self.regions.columns["V"]
         if self._features is None and 0 < math.prod(stored.shape) * stored.dtype.itemsize <= most_bytes:
             self._features = torch.empty(stored.shape, dtype=torch.float16, device=self.device)

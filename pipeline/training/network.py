@@ -24,7 +24,8 @@ def build_network(
     model = settings.make_model(feature_width, word_vectors.shape[1], task.sizes(len(vocabulary)))
     if getattr(model, "uses_labels", True) and not provenance["classes"]:
         raise LatError(f"{settings.source} needs L, and these regions have no named labels. {GETTING_LABELS}")
-    if learned := provenance["settings"].get("learned"):
+    # A model with no parameters, such as `count_detect`, gives no gradient to learn word vectors from.
+    if (learned := provenance["settings"].get("learned")) and list(model.parameters()):
         ids = {word: index for index, word in enumerate(vocabulary)}
         labels = [[ids[word] for word in label_words(name)] for name in provenance["classes"]]
         return LearnedWords(model, word_vectors, labels, shared=learned == "shared")

@@ -78,7 +78,7 @@ class ModelSettings(Entry):
 
 
 def parse_model(key: str, values: dict[str, Any]) -> ModelSettings:
-    """Keyword-only arguments are settings, so neither a model's file nor a task's needs a settings object."""
+    """Validates an entry. Its schema is built from the keyword-only arguments of its model and its task."""
     where = f"models.{key}"
     model, task = (
         model_class(values.get("source"), f"{where}.source"),

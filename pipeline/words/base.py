@@ -1,4 +1,4 @@
-"""What every source of word vectors takes and gives."""
+"""The base classes of the sources of word vectors."""
 
 from abc import ABC, abstractmethod
 from typing import ClassVar, Protocol

@@ -16,7 +16,7 @@ MAX_LINE_BYTES = 2**20
 
 
 class Settings(PretrainedSettings):
-    words_per_task = None  # each task would read the whole file
+    words_per_task = None  # one task for all words, because every task reads the whole file
 
     width: int = Field(300, ge=1)
 
@@ -42,7 +42,7 @@ class Glove:
                 if not width_checked:
                     width_checked = self._check_width(line, where)
                 if width_checked and line[: line.find(b" ")] in starts:
-                    # From the right, because a few of 840B's tokens hold spaces.
+                    # Split from the right, because a few of 840B's tokens hold spaces.
                     token, *numbers = line.rstrip().rsplit(b" ", self.width)
                     if token in wanted:
                         vectors[wanted.pop(token)] = self._parse(numbers, where, number)
@@ -57,7 +57,7 @@ class Glove:
         return chosen
 
     def _check_width(self, line: bytes, where: str) -> bool:
-        """False for the header of counts that word2vec's version of the format starts with."""
+        """Checks a line's width. Returns False for the header line that word2vec's text format starts with."""
         fields = line.rstrip().split(b" ")
         if len(fields) == 2 and all(map(bytes.isdigit, fields)):
             return False

@@ -35,7 +35,7 @@ class Origins:
             raise LatError(f"{self.path} has no source named {key}.")
         return self.entries[key]
 
-    def way_out(self, key: str) -> str:
+    def workaround(self, key: str) -> str:
         return f"unpack it in a folder, given as {key}.path in {self.path}"
 
     def folder(self, key: str) -> Path:
@@ -58,17 +58,17 @@ class Origins:
         for url, key in missing.items():
             with FileLock(cache_folder() / "datasets" / f".{key}.lock"):
                 if not (target := self._unpacked(key, url)).is_dir():
-                    archive = download(url, download_path(url), self.way_out(key))
+                    archive = download(url, download_path(url), self.workaround(key))
                     try:
                         unpack(archive, target)
                     except LatError:
-                        if not known_bytes(url):  # nothing vouches for it, so the next run downloads it again
+                        if not known_bytes(url):  # its size was never checked, so the next run downloads it again
                             archive.unlink()
                         raise
                     archive.unlink()
 
     def files(self, key: str) -> list[str]:
-        """Relative to `folder`. What an earlier URL left there is not among them."""
+        """The source's files, relative to `folder`. Files from a URL that is no longer listed are ignored."""
         if self[key].path:
             return list_files(self.folder(key))
         folders = (self._unpacked(key, url) for url in self[key].urls)

@@ -1,4 +1,4 @@
-"""Finding the images of published data sets, and giving each one name whichever data set uses it."""
+"""Finding the images of published data sets. An image gets the same name in every data set that uses it."""
 
 import re
 from collections.abc import Collection
@@ -22,7 +22,7 @@ def numbered_files(origins: Origins, key: str) -> dict[int, Path]:
 
 
 def locate(origins: Origins, rows: list[Row], coco_sets: Collection[str]) -> list[Path]:
-    """Each row's file. A row has COCO's `image_id`, a `genome_id`, or both: then COCO's file is the picture."""
+    """Each row's image file. A row has COCO's `image_id`, a `genome_id`, or both. With both, COCO's file is used."""
     coco = {number: path for key in coco_sets for number, path in numbered_files(origins, key).items()}
     genome: dict[int, Path] = {}
     if any("genome_id" in row and row.get("image_id") not in coco for row in rows):
@@ -42,7 +42,9 @@ def name_images(rows: list[Row], paths: list[Path]) -> tuple[Path, dict[str, str
     for path in sorted(set(paths)):
         coco = re.match(r"coco_[a-z]+[0-9]{4}", path.name.lower())
         link = coco[0] if coco else f"genome_{path.parent.name}"
-        while folders.setdefault(link, path.parent) != path.parent:  # a copy that is cut into several folders
+        while (
+            folders.setdefault(link, path.parent) != path.parent
+        ):  # the user's copy may be spread over several folders
             link += "_"
         names[path] = f"{link}/{path.name}"
     top = cache_folder() / "datasets" / "links" / hash_json({link: str(path) for link, path in folders.items()})[:16]

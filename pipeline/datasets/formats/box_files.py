@@ -51,7 +51,7 @@ class GenomeImage(TypedDict):
 
 
 Box = tuple[float, float, float, float, str]  # x, y, width, height, label
-Annotation = tuple[list[Box], tuple[int, int] | None]  # with the size that they were drawn at, where stated
+Annotation = tuple[list[Box], tuple[int, int] | None]  # the boxes, and the image's size if the file gives it
 
 
 def read_boxes(path: Path) -> Iterator[tuple[str, Annotation]]:

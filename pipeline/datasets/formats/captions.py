@@ -54,6 +54,6 @@ def read_coco(path: Path, split: str) -> list[Row]:
 
 
 def read_references(path: Path) -> list[Row]:
-    """From a file of either format."""
+    """Reads the captions of a COCO or Karpathy file."""
     captions = read_records(path, EitherFile, "a COCO or Karpathy caption file").get("annotations")
     return read_karpathy(path) if captions is None else list(map(dict, captions))

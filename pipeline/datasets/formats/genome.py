@@ -56,7 +56,7 @@ def extra_questions(genome: Iterable[Row], vqa: list[Row]) -> list[Row]:
 
     Each takes its image's split, so that no question about a scored image is trained on.
     """
-    splits = {row["image_id"]: row["split"] for row in vqa}  # an image in two splits takes the later
+    splits = {row["image_id"]: row["split"] for row in vqa}  # for an image in two splits, the later split wins
     rows = [row | {"split": split} for row in genome if (split := splits.get(row["image_id"], "test")) != "test"]
     for row in rows:
         if not has_allowed_length(row["question"]):

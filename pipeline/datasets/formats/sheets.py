@@ -14,7 +14,7 @@ from ...runtime.errors import LatError
 from .records import read_text
 
 SEPARATORS = ",;\t|"
-HEADING_ROWS = 20  # a title may stand above the heading
+HEADING_ROWS = 20  # how many lines to search for the heading, because a title may come first
 OTHER_NAMES = {"image": ("file", "filename", "imagename", "imagefile", "imagepath", "photo", "picture")}
 
 
