@@ -154,6 +154,7 @@ def test_selecting_other_models_keeps_the_trained_ones_until_the_user_removes_th
     shutil.rmtree(project.path / "results/count_lat")
     assert "train@count_question" not in project.stages_run("exp", "run", "-S", "train=[count_question]")
     assert not (project.path / "results/count_lat").exists()
+    assert "count_lat" not in (project.path / "report/scores.md").read_text()
 
 
 def test_a_checkpoint_opens_after_a_harmless_edit_and_refuses_other_arithmetic(project):

@@ -4,6 +4,7 @@ It warns about every cached output that dvc.lock does not list yet, so a new pro
 And it deletes the outputs of the models that are no longer selected, so `check` puts those back.
 """
 
+import shutil
 import subprocess
 import sys
 from functools import cache
@@ -63,38 +64,37 @@ def drop_unselected_placeholders(selected: list[str]) -> None:
 
 
 def restore_deleted_results() -> None:
-    """DVC deletes all of a model's cached outputs, but leaves its folder. A folder that is gone stays gone."""
-    folders = [folder for folder in sorted(Path("results").glob("*")) if folder.is_dir()]
-    emptied = [folder.name for folder in folders if not _has_any_output(folder.name)]
-    stages = read_stages(LOCK) if emptied else {}
-    for model in emptied:
-        training, evaluation = (stages.get(name, {}) for name in model_outputs(model))
+    """DVC deletes a model's outputs, but leaves its folder. A folder that the user has removed stays removed."""
+    stages = read_stages(LOCK)
+    for folder in sorted(filter(Path.is_dir, Path("results").glob("*"))):
+        training, evaluation = (stages.get(name, {}) for name in model_outputs(folder.name))
         if training.get("cmd", NOT_RUN) == NOT_RUN:
             continue
-        outputs = training["outs"]
-        checkpoint = next(each for each in outputs if each["path"].endswith("/checkpoint"))
-        if any(each["md5"] == checkpoint["md5"] for each in evaluation.get("deps", [])):  # or it scored an earlier one
-            outputs += [each for each in evaluation["outs"] if each["path"].endswith("/predictions")]
-        restored = [_restore(Path(each["path"]), each["md5"]) for each in outputs]
-        if all(restored):
-            say(f"Put back results/{model}, which DVC had deleted.")
+        outputs = list(training["outs"])
+        checkpoint = next(each["md5"] for each in outputs if each["path"].endswith("/checkpoint"))
+        if any(each["md5"] == checkpoint for each in evaluation.get("deps", [])):  # or else it scored an earlier one
+            outputs += evaluation["outs"]
+        missing = [each for each in outputs if not Path(each["path"]).exists()]
+        if restored := [each["path"] for each in missing if _restore(Path(each["path"]), each["md5"])]:
+            say(f"Put back from DVC's cache: {', '.join(restored)}.")
 
 
-def _has_any_output(model: str) -> bool:
-    return any(Path(path).exists() for paths in model_outputs(model).values() for path in paths)
-
-
-def _restore(folder: Path, folder_hash: str) -> bool:
-    """Links a folder back from DVC's cache, unless the cache has lost it."""
-    listing = _cached_file(folder_hash)
-    files = {each["relpath"]: _cached_file(each["md5"]) for each in read_json(listing)} if listing.is_file() else None
-    if files is None or not all(map(Path.is_file, files.values())):
+def _restore(path: Path, content_hash: str) -> bool:
+    """Brings an output back from DVC's cache, unless the cache has lost it."""
+    cached = _cached_file(content_hash)
+    if not cached.is_file():
         return False
-    with staged(folder) as new:
-        new.mkdir()
-        for name, cached in files.items():
-            (new / name).parent.mkdir(parents=True, exist_ok=True)
-            link_or_copy(str(cached), str(new / name))
+    if not content_hash.endswith(".dir"):
+        shutil.copyfile(cached, path)
+        return True
+    files = {each["relpath"]: _cached_file(each["md5"]) for each in read_json(cached)}
+    if not all(map(Path.is_file, files.values())):
+        return False
+    with staged(path) as folder:
+        folder.mkdir()
+        for name, source in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            link_or_copy(str(source), str(folder / name))
     return True
 
 
