@@ -99,7 +99,11 @@ def archives():
         zip(COCO["val2014"], ["restval", "val", "test"] * 2, strict=True)
     )
     pictures = [
-        {"cocoid": n, "split": split, "sentences": [{"raw": text} for text in CAPTIONS[n % 3 :]]}
+        {
+            "cocoid": n,
+            "split": split,
+            "sentences": [{"raw": text + " again" * (n == 106)} for text in CAPTIONS[n % 3 :]],
+        }
         for n, split in splits.items()
     ]
     zips["caption_datasets.zip"] = {"dataset_coco.json": {"images": pictures}, "dataset_flickr8k.json": {}}

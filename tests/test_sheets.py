@@ -95,6 +95,13 @@ def test_a_sheet_as_people_save_it(folder, text, name):
         (sheet() + "café 1.JPG,Is it?,\n", "line 26 has no answer"),
         (sheet(heading=("image", "question", "answer", "split"), rows=[(*ROWS[0], "exam")]), "split is 'exam'"),
         (sheet(rows=[("gone.jpg", "Is it?", "no")]), "Most rows name images that are not"),
+        (
+            sheet(
+                heading=("image", "question", "answer", "set"),
+                rows=[(*ROWS[0], "tr"), (*ROWS[2], "tr"), (*ROWS[4], "test")],
+            ),
+            "split is 'tr'",
+        ),
         (sheet(rows=[]), "has no rows"),
     ],
     ids=lambda value: value[-12:],

@@ -5,6 +5,7 @@ import io
 from pathlib import Path
 from typing import Any
 
+import yaml
 from ruamel.yaml import YAML
 
 LOCK_SCHEMA = "2.0"
@@ -12,7 +13,10 @@ LOCK_SCHEMA = "2.0"
 
 def read_stages(path: Path) -> dict[str, Any]:
     """The stages of either kind of file, by name. Empty if it does not exist."""
-    return ((YAML(typ="safe").load(path) or {}).get("stages") or {}) if path.is_file() else {}
+    if not path.is_file():
+        return {}
+    contents = yaml.load(path.read_bytes(), yaml.CSafeLoader)  # ruamel takes seconds on the tables' lock file
+    return (contents or {}).get("stages") or {}
 
 
 def write_pipeline(path: Path, stages: dict[str, Any], comment: str) -> None:
@@ -30,8 +34,8 @@ def md5(path: Path) -> str | None:
 
 
 def _dump(contents: dict[str, Any]) -> str:
-    yaml = YAML()
-    yaml.width = 4096
-    yaml.representer.ignore_aliases = lambda _: True
-    yaml.dump(contents, text := io.StringIO())
+    writer = YAML()  # YAML 1.2, as DVC reads it
+    writer.width = 4096
+    writer.representer.ignore_aliases = lambda _: True
+    writer.dump(contents, text := io.StringIO())
     return text.getvalue()

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path, PurePosixPath
@@ -19,6 +19,7 @@ from .splits import assign_splits, parse_split
 
 COLUMNS = {"questions": ("image", "question", "answer"), "captions": ("image", "caption")}
 SPLIT_COLUMNS = {"set", "subset", "partition", "fold", "phase"}
+MAX_SPLIT_VALUES = 8
 
 
 class Settings(DatasetSettings):
@@ -121,17 +122,17 @@ def _given_splits(sheet: str, records: list[Record], images: list[str | None], n
 
 
 def _find_split_column(sheet: str, records: list[Record]) -> str | None:
-    values: dict[str, Counter[str | None]] = defaultdict(Counter)
+    values: dict[str, set[str]] = defaultdict(set)
     for record in records:
         for column, cell in record.other_cells.items():
             if isinstance(cell, str) and cell.strip():
-                values[column][parse_split(cell)] += 1
+                values[column].add(cell.strip().lower())
     candidates = []
-    for column, counts in values.items():
-        splits = counts.keys() - {None}
-        # A column whose only such value is "train" may be about railways.
-        is_clear = len(splits) > 1 or column.strip().lower() in SPLIT_COLUMNS
-        if is_clear and counts[None] < counts.total() / 2:
+    for column, cells in values.items():
+        splits = set(map(parse_split, cells)) - {None}
+        # A column of categories may have "train" among them, and one of free text may have "test" too.
+        has_several = len(splits) > 1 and len(cells) <= MAX_SPLIT_VALUES
+        if has_several or (splits and column.strip().lower() in SPLIT_COLUMNS):
             candidates.append(column)
     if len(candidates) > 1:
         raise LatError(f"Several columns of {sheet} hold splits: {some(candidates)}. Name the one to use `split`.")
@@ -142,7 +143,7 @@ def _merge_annotators(rows: list[Row]) -> list[Row]:
     """Rows with the same image, question and split become one question with several answers."""
     questions: dict[tuple[str, str, str], Row] = {}
     for row in rows:
-        wording = " ".join(row["question"].casefold().split()).rstrip("? ")
+        wording = " ".join(unicodedata.normalize("NFKC", row["question"]).casefold().split()).rstrip("? ")
         first: Row = row | {"source": "own", "question_id": row["row"], "answers": []}
         # A spreadsheet may show 2 as 2.00. Three zeros may be a thousand, so those stay.
         answer = re.sub(r"^([0-9]+)[.,]00?$", r"\1", row["answer"])

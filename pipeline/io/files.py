@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -53,7 +54,7 @@ def read_yaml(path: Path) -> Any:
     """YAML 1.2, as DVC reads it."""
     text = path.read_bytes()
     try:
-        for event in YAML(typ="safe").parse(text):
+        for event in YAML(typ="safe").parse(text) if re.search(rb"\*\S", text) else ():  # parsing is slow
             if isinstance(event, AliasEvent):
                 raise LatError(
                     f"{path}, line {event.start_mark.line + 1}: write the values out in place of *{event.anchor}. "
