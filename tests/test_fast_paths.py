@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from batches import VOCABULARY, C, D, doubled, random_batch, resized
-from test_models import EXAMPLES, Subject, architectures
+from test_models import EXAMPLES, Subject
 from test_training import make_inputs
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
@@ -19,7 +19,7 @@ from lat.models.layers.coattention import Attention
 from lat.models.layers.dropout import Dropout
 from lat.models.murel import Murel
 from lat.models.packing import Packing, Totals
-from lat.pipeline.training import cuda_graphs, linears
+from lat.pipeline.training import cuda_graphs
 from lat.pipeline.training import loader as loading
 
 REPLAYED = ["mcan", "mcaoan_lat", "mcaoan_attention", "mcaoan_mutan", "updn_lat", "ban_lat"]
@@ -110,18 +110,6 @@ def test_features_kept_on_the_device_are_those_on_disk(tmp_path, monkeypatch):
     loader.keep_features(size)
     assert loader._features is not None
     assert_close(features(), wanted, atol=0, rtol=0)
-
-
-@pytest.mark.parametrize("key", architectures())
-def test_linear_layers_through_onednn_give_the_same_output(key, monkeypatch):
-    monkeypatch.setattr(linears, "LEAST_PRODUCTS", 1)
-    monkeypatch.setattr(linears, "LEAST_OUTPUTS", 1)
-    subject = Subject(key).warmed()
-    batch = subject.batch([3, 0, 12, 1], [5, 2, 1, 16])
-    with torch.inference_mode():
-        wanted = subject.output(batch)
-        with linears.fast_linears(torch.device("cpu")):
-            assert_close(subject.output(batch), wanted, atol=1e-4, rtol=1e-4)
 
 
 class Traces:

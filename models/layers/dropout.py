@@ -1,4 +1,4 @@
-"""A faster dropout for CPUs, where `nn.Dropout` is slow to draw its mask. benchmarks/shortcuts.py measures the gain."""
+"""A faster dropout for CPUs, where `nn.Dropout` is slow to draw its mask. benchmarks.dropout.py measures the gain."""
 
 import torch
 from torch import Tensor, nn

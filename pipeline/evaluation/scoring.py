@@ -11,7 +11,7 @@ from ..config.git import revision
 from ..datasets.summary import NO_SPLIT, read_summary
 from ..io.files import read_json, write_json
 from ..metrics.scores import rounded
-from ..runtime.memory import reuse_memory
+from ..runtime.memory import keep_few_kernels, reuse_memory
 from ..training.checkpoint import CONFIG, WEIGHTS, Checkpoint, load_checkpoint
 from ..training.inference import predict
 from ..training.loader import Loader
@@ -25,6 +25,7 @@ RUN_FILE = "run.json"  # what was evaluated, and how
 def evaluate(checkpoint: Checkpoint, loader: Loader, out: Path) -> dict[str, dict[str, Any]]:
     """Writes `predictions` and `metrics.json` under `out`, for test, and for val unless it was trained on."""
     reuse_memory()
+    keep_few_kernels()
     checkpoint.attach(loader)
     model, task, folder = checkpoint.model.to(loader.device), loader.task, out / "predictions"
     folder.mkdir(parents=True, exist_ok=True)

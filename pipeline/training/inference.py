@@ -8,7 +8,6 @@ from torch import nn
 
 from ..runtime.batch_sizes import EXAMPLES_PER_BATCH
 from ..tasks.base import require_finite
-from .linears import fast_linears
 from .loader import Loader, Split
 
 
@@ -21,9 +20,8 @@ def predict(
     decode = loader.task.validation_predict if validating else loader.task.predict
     predictions = []
     for _, batch in loader.batches(split, EXAMPLES_PER_BATCH, rows):
-        with fast_linears(loader.device):
-            output = model(batch)
-            if isinstance(output, torch.Tensor):
-                require_finite(output)
-            predictions += decode(output)
+        output = model(batch)
+        if isinstance(output, torch.Tensor):
+            require_finite(output)
+        predictions += decode(output)
     return predictions

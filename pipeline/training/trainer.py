@@ -149,8 +149,9 @@ class Run:
             predictions = self.world.gather(predict(self.model, self.loader, self.validation, rows, validating=True))
             scores = task.validate(predictions, self.validation.examples)
             score = float(scores[task.criterion or next(iter(scores))]) * (1 if task.higher_is_better else -1)
-        # While the score has not told any two epochs apart, the one with the most training is kept.
-        if all(score > earlier for earlier in state.val_scores) or set(state.val_scores) == {score}:
+        # If the score has not told any two epochs apart, the last one is kept.
+        never_changed = state.epoch == self.settings.epochs and set(state.val_scores) == {score}
+        if never_changed or all(score > earlier for earlier in state.val_scores):
             state.best_epoch, state.best_state = state.epoch, copy.deepcopy(self.model.state_dict())
         state.val_scores.append(score)
         prefix = "generated_val" if self.loader.generated else "val"

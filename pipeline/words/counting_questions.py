@@ -26,6 +26,8 @@ _SYNONYMS = [
     ("motorcycle", "motorbike"),
     ("airplane", "aeroplane", "plane"),
     ("car", "automobile"),
+    ("cat", "kitten"),
+    ("dog", "puppy"),
     ("couch", "sofa"),
     ("cup", "mug"),
     ("donut", "doughnut"),

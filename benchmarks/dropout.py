@@ -1,4 +1,4 @@
-"""What two CPU optimisations gain: our dropout in a training step, and `fast_linears` in prediction.
+"""What our dropout gains over torch's, in a training step on a CPU.
 
 The models have their published sizes. Their input is a generated batch that is already in memory.
 """
@@ -8,8 +8,6 @@ import platform
 import statistics
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
-from functools import partial
 from typing import Annotated
 
 import torch
@@ -22,7 +20,6 @@ from ..models.batch import Batch
 from ..models.layers.dropout import Dropout
 from ..models.mcan import Mcan
 from ..models.updn import UpDn
-from ..pipeline.training.linears import fast_linears
 from ..stages.command import run_stage
 
 MODELS: dict[str, Callable[..., nn.Module]] = {"mcan": Mcan, "ban": Ban, "updn": UpDn}
@@ -69,12 +66,6 @@ def make_training_step(model: nn.Module, batch: Batch, bfloat16: bool) -> Callab
     return step
 
 
-@torch.inference_mode()
-def predict(model: nn.Module, batch: Batch, fast: bool) -> None:
-    with fast_linears(torch.device("cpu")) if fast else nullcontext():
-        model.eval()(batch)
-
-
 def print_row(label: str, plain: Callable[[], None], ours: Callable[[], None], repeats: int) -> None:
     """Times the two in turn, so that a change in the machine's load affects both. The first round is a warm-up."""
     timings: tuple[list[float], list[float]] = [], []
@@ -89,33 +80,24 @@ def print_row(label: str, plain: Callable[[], None], ours: Callable[[], None], r
 
 def compare(
     models: Annotated[list[str] | None, typer.Argument(help=f"Any of {', '.join(MODELS)}. By default, all.")] = None,
-    training_batch_size: Annotated[int, typer.Option(min=1)] = 64,
-    prediction_batch_size: Annotated[int, typer.Option(min=1)] = 128,
+    batch_size: Annotated[int, typer.Option(min=1)] = 64,
     repeats: Annotated[int, typer.Option(min=1, help="Timed runs of each side, after one warm-up.")] = 5,
     bfloat16: Annotated[bool, typer.Option(help="Train in bfloat16. Only for a CPU that supports it.")] = False,
 ) -> None:
-    """Prints the median time for one batch on the CPU, with and without each optimisation, as a Markdown table."""
+    """Prints the median time for one batch on the CPU, with torch's dropout and with ours, as a Markdown table."""
     if unknown := [name for name in models or [] if name not in MODELS]:
         raise typer.BadParameter(f"{unknown[0]} is not one of {', '.join(MODELS)}.")
     print(f"{platform.machine()}, {torch.get_num_threads()} threads, torch {torch.__version__}\n")
-    print("| Model | Work | Optimisation | Without | With | Ratio |\n|---|---|---|---|---|---|")
+    print("| Model | Work | torch's dropout | Ours | Ratio |\n---|---|---|---|---|")
     for name in models or MODELS:
         torch.manual_seed(0)
         model = MODELS[name](FEATURE_WIDTH, WORD_WIDTH, VOCABULARY, ANSWERS)
 
-        batch = random_batch(training_batch_size)
+        batch = random_batch(batch_size)
         print_row(
-            f"`{name}` | Training on {training_batch_size}, {'bfloat16' if bfloat16 else 'float32'} | `Dropout`",
+            f"`{name}` | Training on {batch_size}, {'bfloat16' if bfloat16 else 'float32'}",
             make_training_step(with_torch_dropout(model), batch, bfloat16),
             make_training_step(model, batch, bfloat16),
-            repeats,
-        )
-
-        batch = random_batch(prediction_batch_size)
-        print_row(
-            f"`{name}` | Predicting {prediction_batch_size}, float32 | `fast_linears`",
-            partial(predict, model, batch, fast=False),
-            partial(predict, model, batch, fast=True),
             repeats,
         )
 
