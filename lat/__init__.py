@@ -17,7 +17,9 @@ if not (_here / "template").is_dir():
     __path__ = [str(_here.parent), str(_here)]
 
 
-def load(checkpoint: str | Path, *, store: str | Path | None = None, trust: bool = False, guess: bool = False) -> "Predictor":
+def load(
+    checkpoint: str | Path, *, store: str | Path | None = None, trust: bool = False, guess: bool = False
+) -> "Predictor":
     """A model with its own detector and words: `lat.load(path).ask("cat.jpg", "How many cats?").answer`."""
     from .pipeline.predicting.predictor import Predictor
 
