@@ -15,7 +15,7 @@ settings.load_profile("quick")
 
 @pytest.fixture(scope="session", autouse=True)
 def isolated(tmp_path_factory):
-    """Keeps the tests out of the user's pool, and out of DVC's machine-wide state."""
+    """Keeps the tests out of the user's cache, and out of DVC's machine-wide state."""
     os.environ["LAT_CACHE"] = str(tmp_path_factory.mktemp("pool"))
     os.environ["DVC_SITE_CACHE_DIR"] = str(tmp_path_factory.mktemp("dvc"))
 

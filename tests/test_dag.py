@@ -106,7 +106,11 @@ def test_vqa_and_both_caption_nodes_run_with_no_java(project, tmp_path, monkeypa
         "report",
     ]
     project.set({"models.caption_lat_small.beam": 1})
-    assert project.stages_run() == [*(f"evaluate{kind}@caption_lat_small" for kind in ("", "_self_critical")), "report"]
+    assert set(project.stages_run()) == {
+        "evaluate@caption_lat_small",
+        "evaluate_self_critical@caption_lat_small",
+        "report",
+    }
     assert lat.load(project.path / "results/caption_lat_small").task.beam == 1
     project.set({"models.updn.clip_norm": 0.01})  # two entries above the one that is trained
     assert project.stages_run()[0] == "train@updn_lat_small"
@@ -151,8 +155,15 @@ def test_selecting_other_models_keeps_the_trained_ones_until_the_user_removes_th
     before = files("count_lat"), files("count_question")
     project.run("dvc", "exp", "run", "-S", "train=[mistyped]", fails=True)
     assert (files("count_lat"), files("count_question")) == before
+
+    project.set({"train": ["count_question"]})
+    project.stages_run()
+    shutil.rmtree(project.path / "results/count_lat/checkpoint")  # as the next `dvc exp run` may
+    assert "Running stage 'check'" not in project.run("dvc", "repro")
+    assert files("count_lat") == before[0]
+
     shutil.rmtree(project.path / "results/count_lat")
-    assert "train@count_question" not in project.stages_run("exp", "run", "-S", "train=[count_question]")
+    assert "train@count_question" not in project.stages_run("exp", "run")
     assert not (project.path / "results/count_lat").exists()
     assert "count_lat" not in (project.path / "report/scores.md").read_text()
 

@@ -1,7 +1,7 @@
 """Two repairs to what `dvc exp run` does before the first stage runs. Both go through dvc.lock.
 
 It warns about every cached output that dvc.lock does not list yet, so a new project's lock lists them as empty.
-And it deletes the outputs of the models that are no longer selected, so `check` puts those back.
+And it deletes the outputs of the models that are no longer selected, so the first stages put those back.
 """
 
 import shutil
