@@ -11,7 +11,7 @@ import typer
 
 from ..pipeline.config.locations import ROOT, find_project
 from ..pipeline.runtime.errors import LatError
-from .command import new_app, run_app
+from .command import Changes, new_app, run_app
 
 app = new_app(no_args_is_help=True, help="Region features, word vectors and models for vision-language research.")
 score = new_app(no_args_is_help=True, help="Score anyone's result file with the official metrics.")
@@ -63,9 +63,7 @@ def extract(
     images: Annotated[Path, typer.Argument(help="A folder of images, searched to any depth.")],
     out: Annotated[Path, typer.Option(help="The store to write.")],
     features: Annotated[str | None, typer.Option(help="A key of `detectors`. Default: the selected one.")] = None,
-    changes: Annotated[
-        list[str] | None, typer.Option("--set", "-S", help="Change a detector setting, as in -S threshold=0.5.")
-    ] = None,
+    changes: Changes = None,
     workers: Annotated[int | None, typer.Option(min=1, help="Default: one per GPU, or per four cores.")] = None,
     scheduler: Annotated[str | None, typer.Option(help="An existing Dask scheduler: its address or file.")] = None,
     skip_unreadable: Annotated[bool, typer.Option("--skip-unreadable", help="Leave such images out.")] = False,

@@ -29,8 +29,7 @@ def evaluate(checkpoint: Checkpoint, loader: Loader, out: Path) -> dict[str, dic
     checkpoint.attach(loader)
     model, task, folder = checkpoint.model.to(loader.device), loader.task, out / "predictions"
     folder.mkdir(parents=True, exist_ok=True)
-    names = ["test"] if task.trains_on_val else ["val", "test"]
-    splits = {name: split for name in names if (split := loader.split(name))}
+    splits = {name: split for name in task.scored_splits if (split := loader.split(name))}
     overlaps = {name: count_overlap(checkpoint, loader, split) for name, split in splits.items()}
 
     predictions = {}
@@ -40,7 +39,7 @@ def evaluate(checkpoint: Checkpoint, loader: Loader, out: Path) -> dict[str, dic
 
     # Scoring comes after all predictions are written, so that a failing scorer can't lose them.
     metrics, values = {}, {}
-    for name in names:
+    for name in task.scored_splits:
         if name in splits and (scores := task.score(predictions[name], splits[name].examples)):
             examples = splits[name].examples
             metrics[name] = rounded(scores | _guesses(loader, examples)) | overlaps[name]

@@ -22,8 +22,7 @@ def check_model_on_data(key: str, settings: ModelSettings, tables: Path) -> None
     except LatError as error:
         raise LatError(f"{key}: {error}") from None
 
-    scored = ["test"] if task.trains_on_val else ["val", "test"]
-    ceilings = {name: task.best_possible_score(splits[name]) for name in scored if splits[name]}
+    ceilings = {name: task.best_possible_score(splits[name]) for name in task.scored_splits if splits[name]}
     if ceilings.get("val") == 0:
         raise LatError(
             f"{key} can give none of the val answers, so every epoch would score 0. It can only give these, from "

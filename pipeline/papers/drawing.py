@@ -115,7 +115,7 @@ def _above_paper(cell: Cell) -> float | None:
 
 def _text(cell: Cell) -> str:
     ours = cell.text or f"{cell.mean:.2f}" + ("" if cell.spread is None else f" ± {cell.spread:.2f}")
-    above = "" if (each := _above_paper(cell)) is None else f", {each:+.2f}"
+    above = "" if (gap := _above_paper(cell)) is None else f", {gap:+.2f}"
     return ours if cell.entry.paper is None else f"{ours} (paper {cell.entry.paper:g}{above})"
 
 

@@ -10,9 +10,7 @@ from ..experiment.input_files import dataset_files
 from ..io.files import write_json
 from ..training.cache_key import training_key
 from .choices import Choices
-from .nodes import Node, all_nodes
-
-ENTRY_OF = {"prepare": "dataset", "extract": "features", "embed": "words"}
+from .nodes import ENTRY_OF, Node, all_nodes
 
 
 def write_node_fingerprints(choices: Choices) -> None:

@@ -7,6 +7,8 @@ from ..runtime.errors import LatError
 from .description import Papers, TableEntry
 
 WORK, OUT = Path("tables/work"), Path("tables/out")
+# The nodes that run an entry of params.yaml, with the setting that selects it.
+ENTRY_OF = {"prepare": "dataset", "extract": "features", "embed": "words"}
 
 
 @dataclass(frozen=True)

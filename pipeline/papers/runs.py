@@ -14,7 +14,7 @@ from ..config.dvc_files import md5, read_stages, write_pipeline
 from ..io.files import read_json, write_json
 from ..runtime.console import say
 from .choices import Choices
-from .nodes import WORK, Node
+from .nodes import ENTRY_OF, WORK, Node
 
 RUNS, RUNS_LOCK = Path("tables/runs/dvc.yaml"), Path("tables/runs/dvc.lock")
 FAILED = WORK / "failed.json"  # the nodes that did not finish in the current request
@@ -24,8 +24,8 @@ COMMENT = "Written by LAT as the tables are built. It lists the stages that have
 def stages_of(node: Node, choices: Choices) -> dict[str, dict[str, Any]]:
     """The node's stages, by name. The stores are not cached: they are large, and the feature cache has them."""
     inputs = [each.out for each in node.inputs]
-    if node.kind in ("prepare", "extract", "embed"):
-        key = choices.key(node, {"prepare": "dataset", "extract": "features", "embed": "words"}[node.kind])
+    if node.kind in ENTRY_OF:
+        key = choices.key(node, ENTRY_OF[node.kind])
         arguments = [node.kind, key, *(inputs or [node.fingerprint]), node.out]
         outs = [{node.out.as_posix(): {"cache": False}}]
         return {f"{node.kind}-{node.key}": _stage(arguments, [node.fingerprint, *inputs], outs)}

@@ -47,6 +47,10 @@ class BaseTask(ABC):
     prediction_settings: tuple[str, ...] = ()  # those that training never reads, so changing one only re-evaluates
     outputs: list[str]  # the answers or words that the model chooses among. The checkpoint keeps them
 
+    @property
+    def scored_splits(self) -> list[str]:
+        return ["test"] if self.trains_on_val else ["val", "test"]
+
     def read(self, tables: Path) -> pa.Table:
         """Every example, with its `image`. If they have questions, they are the questions table's rows, in order."""
         columns = ["source", "question_id", "image", "question", self.split_column, *self.columns]
