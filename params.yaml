@@ -8,6 +8,7 @@ words: minilm # a key of `embeddings`
 train: [count_lat, count_sum, updn_lat_small, caption_lat_small] # keys of `models`
 self_critical: [] # captioners of `train` to train further on CIDEr-D, each as KEY_scst
 seed: 0 # for each model's initial weights and shuffling
+seeds: 1 # how many times each model is trained, with the seeds from that one upwards
 
 datasets:
   demo: # generated scenes: they show that the pipeline works, and their scores compare with nothing

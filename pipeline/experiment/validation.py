@@ -26,6 +26,7 @@ class Params(Strict):
     train: Annotated[list[str], Field(min_length=1)]
     self_critical: list[str]
     seed: Annotated[int, Field(ge=0, lt=2**63)]
+    seeds: Annotated[int, Field(ge=1, le=100)] = 1
     datasets: Section
     detectors: Section
     embeddings: Section
