@@ -147,7 +147,7 @@ def test_a_cut_archive_is_named(tmp_path, name):
 def test_any_damage_is_a_message_or_sound_regions(start, cut, noise):
     data = TEXT.encode()[:start] + noise + TEXT.encode()[start + cut :]
     with contextlib.suppress(LatError):
-        for row in read_tsv("a.tsv", io.BytesIO(data)):
+        for row in read_tsv("a.tsv", io.BufferedReader(io.BytesIO(data)), lambda _: (9, 9)):
             assert np.isfinite(row.regions.features.astype(np.float16)).all()
             assert row.regions.boxes.shape == (len(row.regions.features), 4)
 
@@ -169,11 +169,7 @@ def test_genomes_image_is_never_served_cocos_features(tmp_path):
 def test_a_killed_import_leaves_nothing_once_another_has_run(tmp_path):
     def kill_midway(number):
         """The import reads from a pipe, so it stays in the middle of writing."""
-        script = (
-            "import sys; from lat.pipeline.imports import job; job._feature_files = lambda names: map(job.Path, names)"
-        )
-        command = [sys.executable, "-c", f"{script}; from lat.stages.cli import main; main()"]
-        command += ["import", tmp_path / "pipe.tsv", "--out", tmp_path / "killed"]
+        command = [sys.executable, "-m", "lat", "import", tmp_path / "pipe.tsv", "--out", tmp_path / "killed"]
         with subprocess.Popen(command) as process, (tmp_path / "pipe.tsv").open("w"):
             running = list(tmp_path.glob(".*"))
             assert_holds(run(tmp_path, "a.tsv"))

@@ -1,10 +1,9 @@
 """One import: the files' rows, streamed into a store."""
 
-import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import chain
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,23 +14,25 @@ from ..config.settings import Entry
 from ..io.archives import streams
 from ..io.class_names import fetch_names, read_names
 from ..io.downloads import fetch_file
-from ..io.files import list_files
 from ..runtime.console import say
 from ..runtime.errors import LatError
 from ..runtime.threads import map_ahead
 from ..store.image_regions import GETTING_LABELS, Regions
 from ..store.regions import RegionStore, write_regions
+from .feature_files import HDF5_FILE, PTH_FILE, choose_members, find_feature_files
+from .image_sizes import ImageSizes
 from .npz import read_npz
 from .row_checker import RowChecker, digest
-from .rows import Row, naming_row
+from .row_ids import RowIds
+from .rows import Row, SizeOf, naming_place
 from .tsv import read_tsv
-
-FEATURE_FILE = re.compile(r".*\.(npz|tsv(\.[0-9]+)?(\.gz)?|zip)", re.IGNORECASE)  # parts are numbered: .tsv.0, .tsv.1
 
 
 class ImportSettings(Entry):
     files: list[str] = Field(default_factory=list)
     genome_files: list[str] = Field(default_factory=list)  # those whose ids are Visual Genome's
+    sizes: list[str] | None = None  # for files that lack the images' sizes
+    ids: list[str] | None = None  # for HDF5 files that lack the images' ids
     classes: str | None = None
     attributes: str | None = None
     classifier: str | None = None
@@ -43,10 +44,18 @@ class ImportSettings(Entry):
         if self.classifier and not self.classes:
             raise LatError("A classifier needs `classes` too: a file of names, or `genome` for the bottom-up model's.")
 
+    def other_inputs(self) -> list[str]:
+        """The files that other settings name. They may lie in a folder of features."""
+        names = [*(self.sizes or []), *(self.ids or []), self.classes, self.attributes, self.classifier]
+        return [name for name in names if name]
+
 
 def import_features(settings: ImportSettings, out: Path) -> RegionStore:
     settings.require()
-    paths, genome_paths = _feature_files(settings.files), _feature_files(settings.genome_files)
+    paths = find_feature_files(settings.files, settings.other_inputs())
+    genome_paths = find_feature_files(settings.genome_files, settings.other_inputs())
+    sizes = ImageSizes(settings.sizes or [], both_kinds=bool(paths and genome_paths))
+    row_ids = RowIds(settings.ids or [])
     files = fetch_names(classes=settings.classes, attributes=settings.attributes)
     names = {role: read_names(file.path) for role, file in files.items()}
     classifier = None
@@ -60,8 +69,17 @@ def import_features(settings: ImportSettings, out: Path) -> RegionStore:
                 f"The classifier has {classifier.class_count:,} classes, and `classes` {len(names['classes']):,}."
             )
 
+    def read_rows() -> Iterator[Row]:
+        classes = () if classifier else tuple(names.get("classes", ()))
+        for from_genome, group in ((False, paths), (True, genome_paths)):
+            size_of = partial(sizes.find, from_genome=from_genome)
+            for path in group:
+                for row in _rows(path, size_of, row_ids, classes):
+                    yield replace(row, from_genome=from_genome)
+        row_ids.check_all_used()
+
     def convert(row: Row) -> tuple[Row, str]:
-        with naming_row(row):
+        with naming_place(row.where):
             regions = classifier.label(row.regions) if classifier else row.regions
         regions = replace(regions, features=regions.features.astype(np.float16, order="C"))
         return replace(row, regions=regions), digest(regions)
@@ -77,14 +95,11 @@ def import_features(settings: ImportSettings, out: Path) -> RegionStore:
         for row, content_hash in rows:
             if key := checker.accept(row, content_hash):
                 yield key, content_hash, row.regions
+        checker.check_boxes()
         provenance.update(checker.names_in_use())
 
     with ThreadPoolExecutor(2) as threads:
-        rows = chain(
-            (row for path in paths for row in _rows(path)),
-            (replace(row, from_genome=True) for path in genome_paths for row in _rows(path)),
-        )
-        write_regions(out, images(map_ahead(convert, rows, threads, ahead=32)), provenance)
+        write_regions(out, images(map_ahead(convert, read_rows(), threads, ahead=32)), provenance)
     store = RegionStore(out)
     say(f"Imported {store.offsets[-1]:,} regions of {len(store):,} images.")
     if not store.classes:
@@ -93,21 +108,19 @@ def import_features(settings: ImportSettings, out: Path) -> RegionStore:
     return store
 
 
-def _rows(path: Path) -> Iterator[Row]:
-    def choose(members: list[str]) -> list[str]:
-        if not (chosen := list(filter(FEATURE_FILE.fullmatch, members))):
-            raise LatError(f"{path} holds no .tsv or .npz file.")
-        return chosen
+def _rows(path: Path, size_of: SizeOf, row_ids: RowIds, classes: tuple[str, ...]) -> Iterator[Row]:
+    # h5py and torch are imported only when they are needed, since that takes longer than a small import.
+    if HDF5_FILE.fullmatch(path.name):
+        from .hdf5 import read_hdf5
 
-    for name, stream in streams(path, choose):
-        yield from [read_npz(name, stream)] if name.lower().endswith(".npz") else read_tsv(name, stream)
+        yield from read_hdf5(path, size_of, row_ids)
+        return
+    for name, stream in streams(path, partial(choose_members, path)):
+        if name.lower().endswith(".npz"):
+            yield read_npz(name, stream, size_of)
+        elif PTH_FILE.fullmatch(name):
+            from .pth import read_pth
 
-
-def _feature_files(names: list[str]) -> list[Path]:
-    paths = []
-    for path in (Path(name).expanduser() for name in names):
-        found = [path / name for name in list_files(path) if FEATURE_FILE.fullmatch(name)] if path.is_dir() else [path]
-        if not (found and found[0].is_file()):
-            raise LatError(f"{path} is neither a feature file nor a folder of .tsv, .npz or .zip files.")
-        paths += found
-    return paths
+            yield from read_pth(name, stream, size_of)
+        else:
+            yield from read_tsv(name, stream, size_of, classes)

@@ -1,15 +1,19 @@
 """One image of a feature file, checked."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
+import pybase64
 
 from ..runtime.errors import LatError
 from ..store.image_regions import Regions
 
 FLOAT16_MAX = float(np.finfo(np.float16).max)
+
+Size = tuple[int, int]  # width and height
+SizeOf = Callable[[str], Size]  # gives an image's size by its name, for files that don't hold it
 
 
 @dataclass(frozen=True)
@@ -21,11 +25,24 @@ class Row:
 
 
 @contextmanager
-def naming_row(row: Row) -> Iterator[None]:
+def naming_place(where: str) -> Iterator[None]:
     try:
         yield
-    except ValueError as error:
-        raise LatError(f"{row.where} can't be imported: {error}.") from None
+    except (ValueError, TypeError) as error:
+        raise LatError(f"{where} can't be imported: {error}.") from None
+
+
+def decode_array(text: bytes | memoryview, name: str, dtype: type, count: int, per_region: int | None) -> np.ndarray:
+    """The flat values of `count` regions, from base64. With no `per_region`, any equal number of them will do."""
+    if text[:2] == b"b'":  # the original script, run under Python 3, writes the repr of bytes
+        text = text[2:-1]
+    try:
+        values: np.ndarray = np.frombuffer(pybase64.b64decode(text, validate=True), dtype)
+    except ValueError:
+        raise ValueError(f"its {name} are not whole numbers of base64 {np.dtype(dtype)}") from None
+    if len(values) != count * (per_region or len(values) // max(count, 1)):
+        raise ValueError(f"its {name} have {len(values):,} values, which do not fit {count} boxes")
+    return values
 
 
 def check_values(regions: Regions) -> Regions:

@@ -38,7 +38,7 @@ def opened_zip(path: Path) -> Iterator[zipfile.ZipFile]:
             raise zipfile.BadZipFile(error) from None
 
 
-def streams(path: Path, choose: Callable[[list[str]], list[str]]) -> Iterator[tuple[str, IO[bytes]]]:
+def streams(path: Path, choose: Callable[[list[str]], list[str]]) -> Iterator[tuple[str, io.BufferedReader]]:
     """Yields a name and a stream for the file, or for each member of a zip that `choose` picks."""
     suffix = path.suffix.lower()
     if suffix != ".zip":
