@@ -1,13 +1,15 @@
 """Reproducible counting, VQA and captioning with linguistically-aware attention."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .pipeline.predicting.predictor import Predictor
-    from .pipeline.store.regions import RegionStore
+    from .pipeline.store.dataset import RegionDataset
+    from .pipeline.store.regions import NamedRegions, RegionStore
 
-__all__ = ["load", "open_store"]
+__all__ = ["collate", "load", "open_dataset", "open_store"]
 __version__ = "0.3.0"
 
 # In a checkout or a project, the subpackages are beside this folder. Loading them from there, and not from the
@@ -31,3 +33,17 @@ def open_store(path: str | Path) -> "RegionStore":
     from .pipeline.store.regions import RegionStore
 
     return RegionStore(Path(path))
+
+
+def open_dataset(path: str | Path, images: Sequence[str | int] | None = None) -> "RegionDataset":
+    """A store as a `torch.utils.data.Dataset`, indexed by position. `images` picks some, by name or id, in order."""
+    from .pipeline.store.dataset import RegionDataset
+
+    return RegionDataset(Path(path), images)
+
+
+def collate(images: Sequence["NamedRegions"]) -> dict[str, Any]:
+    """A DataLoader's `collate_fn`. It pads to the most regions in the batch, and `mask` is true on real ones."""
+    from .pipeline.store.dataset import pad_batch
+
+    return pad_batch(images)

@@ -91,10 +91,17 @@ def extract(
 def import_(
     out: Annotated[Path, typer.Option(help="The store to write.")],
     files: Annotated[
-        list[str] | None, typer.Argument(help="Bottom-up or LXMERT TSV, or .npz: files, zips or folders.")
+        list[str] | None, typer.Argument(help="TSV, .npz, cocobu, HDF5 or .pth: files, zips or folders.")
     ] = None,
     genome: Annotated[
         list[str] | None, typer.Option(help="The same, with Visual Genome's ids. Repeat it for several.")
+    ] = None,
+    sizes: Annotated[
+        list[str] | None,
+        typer.Option(help="If the files lack image sizes: the image folder, a JSON or CSV table, or such as 640x480."),
+    ] = None,
+    ids: Annotated[
+        list[str] | None, typer.Option(help="If an HDF5 file lacks ids: a text or JSON file of them. One for each.")
     ] = None,
     classes: Annotated[str | None, typer.Option(help="A file of class names, or `genome`.")] = None,
     attributes: Annotated[str | None, typer.Option(help="A file of attribute names, or `genome`.")] = None,
@@ -106,7 +113,30 @@ def import_(
 
     names = {"classes": classes, "attributes": attributes, "classifier": classifier, "background": background}
     values = {"source": "pipeline/detectors/imported.py", "files": files or [], "genome_files": genome or []} | names
-    import_features(ImportSettings.parse(values, ""), out)
+    import_features(ImportSettings.parse(values | {"sizes": sizes, "ids": ids}, ""), out)
+
+
+@app.command()
+def export(
+    store: Annotated[Path, typer.Argument(help="A region store.")],
+    file_format: Annotated[
+        str, typer.Option("--format", help="npz for openvqa, MCAN and ImageCaptioning.pytorch, or tsv for LXMERT.")
+    ],
+    out: Annotated[Path, typer.Option(help="A new folder for npz, or a new file for tsv.")],
+    images: Annotated[
+        Path | None, typer.Option(help="A file with one name or id per line. Exports those, under those names.")
+    ] = None,
+    regions: Annotated[
+        int | None, typer.Option(min=1, help="Give every image this many regions, by keeping its best or padding.")
+    ] = None,
+    only: Annotated[
+        str | None, typer.Option(help="Halve an npz export: x for openvqa and MCAN, or feat for ImageCaptioning.")
+    ] = None,
+) -> None:
+    """Write a store's features in the formats that other projects read."""
+    from ..pipeline.store.export import export_store
+
+    export_store(store, file_format, out, images, regions, only)
 
 
 @app.command()

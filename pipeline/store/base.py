@@ -96,6 +96,10 @@ class MappedArray:
         self._store, self._name = store, name
         self._chunks: dict[int, np.ndarray] = {}
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A spawned process maps the chunks again. Pickling them would copy their contents."""
+        return self.__dict__ | {"_chunks": {}}
+
     def __getitem__(self, rows: slice) -> np.ndarray:
         start, stop, _ = rows.indices(self.shape[0])
         out = np.empty((stop - start, *self.shape[1:]), self.dtype)

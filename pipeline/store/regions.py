@@ -1,9 +1,10 @@
 """The region store: V, B, labels and scores, ragged over images."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -23,6 +24,11 @@ COLUMNS = {
 }
 
 
+@dataclass(frozen=True, kw_only=True)
+class NamedRegions(Regions):
+    name: str  # the image's name in the store
+
+
 class RegionStore(Store):
     """Image i owns rows `offsets[i]:offsets[i + 1]` of each per-region array."""
 
@@ -37,7 +43,25 @@ class RegionStore(Store):
     def __len__(self) -> int:
         return len(self.sizes)
 
-    def __getitem__(self, image: str | int) -> Regions:
+    def __getitem__(self, image: str | int) -> NamedRegions:
+        """An image by its name or id. A number is an id, and never a position."""
+        return self.named(self.row(image))
+
+    def __getitems__(self, positions: list[int]) -> NoReturn:
+        """A torch DataLoader calls this if it exists. Otherwise its positions would be taken for ids."""
+        raise LatError(
+            "A DataLoader asks for images by position, and this object finds them by id. "
+            f"Give it lat.open_dataset({str(self.path)!r}), with collate_fn=lat.collate."
+        )
+
+    def __iter__(self) -> Iterator[NamedRegions]:
+        return self.stream(range(len(self)))
+
+    def __contains__(self, image: str | int) -> bool:
+        name = str(image)
+        return self._key(name) in self._row_of or bool(not self.is_imported and find_key(name, self._names_of))
+
+    def row(self, image: str | int) -> int:
         """Finds an image by its name, or else by its id if only one image has that id."""
         name = str(image)
         if name not in self._row_of and not self.is_imported and (key := find_key(name, self._names_of)):
@@ -45,7 +69,28 @@ class RegionStore(Store):
             if len(names) > 1:
                 raise LatError(f"Several images in {self.path} have the id {image}: {some(names)}. Give a name.")
             (name,) = names
-        return self.at(self.rows([name])[0])
+        return int(self.rows([name])[0])
+
+    def select(self, images: Sequence[str | int] | None) -> list[int]:
+        """The rows of the images with these names or ids, or else all rows."""
+        if images is None:
+            return list(range(len(self)))
+        self.check_distinct(name for name in map(str, images) if image_key(name) != name)  # a bare id is no file
+        return [self.row(image) for image in images]
+
+    def stream(self, rows: Iterable[int]) -> Iterator[NamedRegions]:
+        """The images at `rows`, in constant memory."""
+        for row in rows:
+            yield self.named(row)
+            self.unmap()
+
+    def unmap(self) -> None:
+        """Releases the chunks that have been read. Otherwise resident memory grows with the store."""
+        for array in self.columns.values():
+            array.unmap()
+
+    def named(self, row: int) -> NamedRegions:
+        return NamedRegions(**vars(self.at(row)), name=self.names[row])
 
     def at(self, row: int) -> Regions:
         span = slice(self.offsets[row], self.offsets[row + 1])
@@ -146,8 +191,7 @@ def gather_regions(
     def copies() -> Iterator[tuple[str, str, Regions]]:
         for (name, content_hash), (store, row) in zip(images.items(), origins, strict=True):
             yield name, content_hash, store.at(row)
-            for array in store.columns.values():
-                array.unmap()  # otherwise resident memory would grow with the store
+            store.unmap()
 
     total = sum(int(store.offsets[row + 1] - store.offsets[row]) for store, row in origins)
     write_regions(path, copies(), provenance, total)
