@@ -8,7 +8,6 @@ from typing import IO, Any
 import torch
 
 from ..io.file_formats import describe_format
-from ..io.state_dicts import load_tensors
 from ..runtime.errors import LatError
 from .arrays import KNOWN_NAMES, regions_from_arrays
 from .rows import Row, SizeOf, naming_place
@@ -37,7 +36,7 @@ def read_pth(name: str, stream: IO[bytes], size_of: SizeOf) -> Iterator[Row]:
 
 def _load(name: str, data: bytes) -> Any:
     try:
-        return load_tensors(io.BytesIO(data))
+        return torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)  # this can run no code
     except Exception:  # a damaged file can raise anything
         raise LatError(
             f"{name} is not a PyTorch file of tensors alone. By its first bytes it is {describe_format(data)}. "

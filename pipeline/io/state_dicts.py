@@ -31,7 +31,7 @@ class _ArraysOnly(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         module = module.replace("numpy.core.", "numpy._core.")  # renamed in NumPy 2
         if (module, name) == ("torch.storage", "_load_from_bytes"):
-            return lambda data: load_tensors(io.BytesIO(data))
+            return lambda data: _load_torch(io.BytesIO(data))
         if (module, name) not in ARRAY_PARTS:
             raise pickle.UnpicklingError(f"it asks for {module}.{name}")
         return super().find_class(module, name)
@@ -47,7 +47,7 @@ def read_state_dict(path: Path) -> dict[str, Tensor]:
                 content: Any = load_file(path)
             # A .pkl file may be in either of torch's formats. The old one starts with a pickled magic number.
             elif start.startswith(b"PK") or torch.serialization.MAGIC_NUMBER.to_bytes(10, "little") in start:
-                content = load_tensors(file)
+                content = _load_torch(file)
             else:
                 content = _ArraysOnly(file, encoding="latin1").load()
         tensors = content.get("model", content.get("state_dict", content))
@@ -78,6 +78,5 @@ def load_exactly(model: nn.Module, tensors: Mapping[str, Tensor], path: Path) ->
     model.load_state_dict(state, assign=True)
 
 
-def load_tensors(file: Any) -> Any:
-    """A file of `torch.save`. It may hold tensors and plain Python values, and can run no code."""
+def _load_torch(file: Any) -> Any:
     return torch.load(file, map_location="cpu", weights_only=True)
