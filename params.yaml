@@ -129,6 +129,37 @@ detectors:
     annotations: [] # COCO or Visual Genome files; empty is those in the data set's folder
     backbone: timm/resnet50.a1_in1k@767268603ca0cb0bfe326fa87277f19c419566ef
     max_regions: 100
+  # OWL-ViT, whose V can be scored against any text with `words: owl`.
+  owl:
+    source: pipeline/detectors/owl.py
+    weights: google/owlvit-base-patch32@cbc355fb364588351c5d51c7f74465e8e7ec6f72 # any OWL-ViT or OWLv2
+    classes: null # the names to label regions with: a file, `genome`, or null for 501 everyday things
+    backbone: detector
+    max_overlap: 1.0 # of two boxes whose IoU is higher, only the better one is kept
+    threshold: 0.0
+    max_regions: 200
+  # Bottom-up regions for the papers' models.
+  owl_36:
+    source: pipeline/detectors/owl.py
+    weights: google/owlvit-base-patch32@cbc355fb364588351c5d51c7f74465e8e7ec6f72
+    backbone: detector
+    max_overlap: 0.5
+    min_regions: 36
+    max_regions: 36
+  owl_10_100:
+    source: pipeline/detectors/owl.py
+    weights: google/owlvit-base-patch32@cbc355fb364588351c5d51c7f74465e8e7ec6f72
+    backbone: detector
+    max_overlap: 0.5
+    threshold: 0.05
+    min_regions: 10
+    max_regions: 100
+  # SigLIP's vectors of the whole image and of its cells, in the space of `words: siglip`.
+  siglip:
+    source: pipeline/detectors/grid.py
+    backbone: google/siglip-base-patch16-224@7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed
+    side: null # null is the size that it was trained at
+    cells: [1, 4] # the whole image, then a 4x4 grid
   # Fixed cells of one feature map.
   grid:
     source: pipeline/detectors/grid.py

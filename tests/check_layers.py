@@ -8,7 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 PIPELINE = (
     "papers experiment report predicting evaluation training tasks extraction metrics detectors datasets imports "
-    "words store config io runtime"
+    "words tuning store config io runtime"
 )
 LAYERS = ["lat.stages.", *(f"lat.pipeline.{name}." for name in PIPELINE.split()), "lat.models."]
 

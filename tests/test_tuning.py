@@ -6,8 +6,8 @@ import torch
 from standins import scramble_norms
 from torch import nn
 
-from lat.pipeline.detectors.networks.backbone import pool_boxes
-from lat.pipeline.detectors.networks.tuning import tune
+from lat.pipeline.detectors.networks.pooling import pool_boxes
+from lat.pipeline.tuning.convolutions import tune
 
 
 class Tangled(nn.Module):

@@ -13,6 +13,7 @@ from torch import Tensor
 from ..config.settings import Entry
 from ..io.hub import Weights
 from ..runtime.errors import LatError
+from ..store.image_regions import BOX
 
 OWN_FEATURES = "detector"
 
@@ -67,13 +68,22 @@ class DetectorSettings(Entry, ABC):
     @model_validator(mode="after")
     def _has_features(self) -> Self:
         if self.backbone == OWN_FEATURES and not self.has_own_features:
-            raise ValueError("this detector has no region features of its own, so backbone must be a timm model")
+            raise ValueError("this detector has no region features of its own, so backbone must name a model")
         return self
 
     @property
     def crops(self) -> bool:
         """Whether V comes from the backbone on each box's crop."""
         return self.backbone != OWN_FEATURES
+
+    @property
+    def region_kinds(self) -> list[str]:
+        return [BOX]
+
+    @property
+    def shared_spaces(self) -> list[str]:
+        """The model that computes V. If it has a text tower, that tower's vectors can be compared with V."""
+        return [] if self.backbone == OWN_FEATURES else [self.backbone]
 
     def with_annotations(self, paths: list[str]) -> Self:
         """Returns these settings, adapted to a data set whose box annotations are in `paths`."""

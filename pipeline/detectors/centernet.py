@@ -8,10 +8,10 @@ from torch import Tensor
 from ..io.downloads import fetch_file
 from ..io.images import channels_first
 from ..io.state_dicts import load_exactly, read_state_dict
+from ..tuning.convolutions import tune
 from .base import Detections, Detector, Files, ScoredSettings, Size
 from .networks.centernet import CenterNetwork
 from .networks.centernet_decoding import decode
-from .networks.tuning import tune
 
 # Blue, green, red.
 MEAN, STD = (0.40789654, 0.44719302, 0.47026115), (0.28863828, 0.27408164, 0.27809835)

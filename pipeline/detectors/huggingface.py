@@ -10,9 +10,9 @@ from torch.utils._pytree import tree_leaves
 from ..io.hub import Weights, fetch_weights
 from ..io.pretrained import load_pretrained
 from ..runtime.errors import LatError
+from ..tuning.convolutions import tune
 from .base import Detections, Detector, Files, ShortSideSettings, Size
-from .networks.backbone import pool_boxes
-from .networks.tuning import tune
+from .networks.pooling import pool_boxes
 
 
 class Settings(ShortSideSettings):

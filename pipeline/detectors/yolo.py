@@ -17,8 +17,8 @@ from ..io.downloads import fetch_file
 from ..io.files import cache_folder
 from ..io.state_dicts import check_fit
 from ..runtime.errors import LatError, first_line
+from ..tuning.precision import lower_precision
 from .base import Detections, Detector, Files, ScoredSettings, Size
-from .networks.tuning import lower_precision
 
 # The release that each family of official weights is pinned to.
 RELEASES = "https://github.com/ultralytics/assets/releases/download"

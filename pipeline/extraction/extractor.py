@@ -10,7 +10,8 @@ from typing import Any, Self
 import torch
 
 from ..detectors.base import Detections, DetectorSettings, Files
-from ..detectors.networks.backbone import CropEncoder, fetch_backbone
+from ..detectors.networks.backbone import fetch_backbone, load_backbone
+from ..detectors.networks.crops import CropEncoder
 from ..io.images import channels_first, decode_image
 from ..runtime.batch_sizes import IMAGES_PER_BATCH
 from ..runtime.device import fastest_dtype
@@ -57,7 +58,9 @@ class Extractor:
         self.device, self.max_aspect_ratio = device, recipe.settings.max_aspect_ratio
         self.dtype = dtype or (fastest_dtype(device) if recipe.settings.precision == "auto" else torch.float32)
         self.detector = recipe.settings.load(recipe.files, device, self.dtype)
-        self.encoder = CropEncoder(recipe.files["backbone"], device, self.dtype) if recipe.settings.crops else None
+        self.encoder = None
+        if recipe.settings.crops:
+            self.encoder = CropEncoder(load_backbone(recipe.files["backbone"], device, self.dtype))
 
     @property
     def computed_with(self) -> str:

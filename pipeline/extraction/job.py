@@ -37,6 +37,7 @@ class Job:
     image_folder: Path
     cache_folder: Path
     provenance: dict[str, Any]
+    region_kind: str
 
 
 def find_images(folder: Path) -> dict[str, str]:
@@ -74,7 +75,8 @@ def extract(
         parts, unreadable = _split_into_parts(folder, missing, IMAGES_PER_PART[device_type])
         if parts:
             load = partial(load_with_same_code, code, code_hash(*code), partial(Extractor, recipe, dtype=dtype))
-            unreadable |= _run_parts(Job(folder.resolve(), cache.folder, provenance), load, parts, cluster)
+            job = Job(folder.resolve(), cache.folder, provenance, *settings.region_kinds)
+            unreadable |= _run_parts(job, load, parts, cluster)
             found |= cache.find(name_of.keys() - found.keys())
 
         # A copy of an unreadable file is unreadable too.
@@ -155,6 +157,7 @@ def _extract_part(job: Job, extractor: Extractor, images: dict[str, str]) -> dic
         done = {name: each for name, each in images.items() if name not in unreadable}
         provenance = job.provenance | {
             "classes": extractor.detector.classes,
+            "class_kinds": [job.region_kind] * len(extractor.detector.classes),
             "attributes": extractor.detector.attributes,
             "computed_with": [extractor.computed_with],
         }

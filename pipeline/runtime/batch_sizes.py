@@ -4,6 +4,7 @@
 IMAGES_PER_BATCH = {"cpu": 1, "cuda": 16}
 CROPS_PER_BATCH = {"cpu": 8, "cuda": 256}
 WORDS_PER_BATCH = 256
+PHRASES_PER_BATCH = {"cpu": 16, "cuda": 512}
 EXAMPLES_PER_BATCH = 128
 
 # Extraction saves its work in parts of this many images, so an interruption loses at most one part per worker.

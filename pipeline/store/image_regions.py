@@ -9,6 +9,10 @@ GETTING_LABELS = (
     "with `classifier` (the checkpoint of the detector that made them)."
 )
 
+# What a region is. A BOX was found by a detector with a fixed list of classes, an OPEN_BOX can be scored against any
+# text, and a CELL is a fixed part of the image.
+BOX, OPEN_BOX, CELL = REGION_KINDS = ("box", "open_box", "cell")
+
 
 @dataclass(frozen=True)
 class Regions:

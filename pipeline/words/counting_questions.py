@@ -4,19 +4,38 @@ Classes are matched by name and not by word vector. A vector is often nearest to
 "skiers" are nearer to `skis` than "people" are to `person`.
 """
 
+import re
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 
 from .text import is_plural, tokenize
 
 _COUNT_PHRASES = [("how", "many"), ("number", "of"), ("amount", "of"), ("count", "of"), ("quantity", "of"), ("count",)]
-_DETERMINERS = {"of", "the", "these", "those", "all"}
-_AFTER_SUBJECT = {
+DETERMINERS = {"of", "the", "these", "those", "all"}
+AFTER_SUBJECT = {
     *("are", "is", "were", "was", "do", "does", "did", "can", "could", "have", "has", "will", "would", "appear"),
     *("in", "on", "at", "of", "with", "by", "near", "under", "behind", "for", "to", "that", "there", "and", "or"),
 }
 _IRREGULAR_SINGULARS = {"people": "person", "men": "man", "women": "woman", "children": "child", "mice": "mouse"}
-_IRREGULAR_SINGULARS |= {"feet": "foot", "teeth": "tooth", "geese": "goose", "oxen": "ox", "cattle": "cow"}
+_IRREGULAR_SINGULARS |= {
+    "feet": "foot",
+    "teeth": "tooth",
+    "geese": "goose",
+    "oxen": "ox",
+    "cattle": "cow",
+    "busses": "bus",
+}
+_ALWAYS_PLURAL = {"scissors", "sunglasses", "eyeglasses", "goggles", "pants", "jeans", "shorts", "headphones", "lens"}
+# The first that matches is used.
+_SINGULAR_RULES = [
+    (r"^(tie|pie|cookie|brownie|movie|veggie|hoodie|necktie|bowtie|smoothie|beanie|goalie|magpie|ski)s$", r"\1"),
+    (r"ies$", "y"),
+    (r"(kni|wi)ves$", r"\1fe"),
+    (r"(lea|loa|shel|cal|hal|wol|scar|hoo)ves$", r"\1f"),
+    (r"(ss|sh|ch|x|^bus|cactus|lens|tomato|potato|mango|flamingo|buffalo)es$", r"\1"),
+    (r"men$", "man"),
+    (r"s$", ""),
+]
 _PLURAL_ENDINGS = [("s", ""), ("es", ""), ("ies", "y"), ("ves", "f"), ("ves", "fe"), ("sses", "s")]
 
 # Other everyday names for the classes of COCO. Some detectors have Pascal VOC's spellings of them.
@@ -51,23 +70,31 @@ def asks_how_many(question: str) -> bool:
     return " how many " in f" {' '.join(tokenize(question))} "
 
 
+def after_count_phrase(words: list[str]) -> list[str] | None:
+    """The words after "how many" or the like, and after any determiners. None if there is no such phrase."""
+    for phrase in _COUNT_PHRASES:
+        for start in range(len(words)):
+            if tuple(words[start : start + len(phrase)]) == phrase:
+                return list(dropwhile(DETERMINERS.__contains__, words[start + len(phrase) :]))
+    return None
+
+
 def counted_phrase(question: str) -> list[str] | None:
     """The words that name what to count: `red cars` in "How many red cars are parked?". None if it asks no count."""
-    words = tokenize(question)
-    for phrase in _COUNT_PHRASES:
-        starts = [start for start in range(len(words)) if tuple(words[start : start + len(phrase)]) == phrase]
-        if not starts:
-            continue
-        rest = words[starts[0] + len(phrase) :]
-        while rest and rest[0] in _DETERMINERS:
-            rest = rest[1:]
-        subject = list(takewhile(lambda word: word not in _AFTER_SUBJECT, rest))
-        plurals = [index for index, word in enumerate(subject) if is_plural(word) and word != "sports"]
-        if plurals:
-            return subject[: plurals[0] + 1]
-        if phrase == ("how", "many"):  # "the number of the bus" asks for no count
-            return subject
-    return None
+    subject = list(takewhile(lambda word: word not in AFTER_SUBJECT, after_count_phrase(tokenize(question)) or []))
+    if plurals := [index for index, word in enumerate(subject) if is_plural(word) and word != "sports"]:
+        return subject[: plurals[0] + 1]
+    return subject if asks_how_many(question) else None  # "the number of the bus" asks for no count
+
+
+def singular(noun: str) -> str:
+    """The usual singular of an English noun. One that is no plural stays as it is."""
+    if noun in _IRREGULAR_SINGULARS or not is_plural(noun) or noun in _ALWAYS_PLURAL:
+        return _IRREGULAR_SINGULARS.get(noun, noun)
+    for pattern, ending in _SINGULAR_RULES:
+        if re.search(pattern, noun):
+            return re.sub(pattern, ending, noun)
+    return noun
 
 
 class DetectorClasses:

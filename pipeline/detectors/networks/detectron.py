@@ -14,9 +14,10 @@ from torch import Tensor, nn
 from ...io.images import channels_first
 from ...io.state_dicts import load_exactly, read_state_dict
 from ...runtime.errors import LatError
+from ...tuning.convolutions import fold
+from ...tuning.precision import lower_precision
 from ..base import ShortSideSettings
 from .roi_align import roi_align
-from .tuning import fold, lower_precision
 
 PROPOSALS_PER_BATCH = {"cpu": 25, "cuda": 1000}  # few enough to stay in a CPU's cache
 ANCHORS = "anchor_generator.cell_anchors"

@@ -1,0 +1,1 @@
+"""Making pretrained networks faster to run, without changing what they compute."""
