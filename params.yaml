@@ -160,6 +160,8 @@ detectors:
     backbone: google/siglip-base-patch16-224@7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed
     side: null # null is the size that it was trained at
     cells: [1, 4] # the whole image, then a 4x4 grid
+  # Several sources in one store, each with the `words` of the same name.
+  owl_siglip: {source: pipeline/detectors/combined.py, parts: [owl, siglip]}
   # Fixed cells of one feature map.
   grid:
     source: pipeline/detectors/grid.py
@@ -194,6 +196,14 @@ embeddings:
   glove_840b:
     source: pipeline/words/glove.py
     weights: https://nlp.stanford.edu/data/wordvecs/glove.840B.300d.zip
+  # The text towers of the features of the same names. They also encode whole questions and answers.
+  owl:
+    source: pipeline/words/tower.py
+    weights: google/owlvit-base-patch32@cbc355fb364588351c5d51c7f74465e8e7ec6f72
+  siglip:
+    source: pipeline/words/tower.py
+    weights: google/siglip-base-patch16-224@7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed
+  owl_siglip: {source: pipeline/words/combined.py, parts: [owl, siglip]}
   # Section 6.1.2 (v) of the LAT paper.
   glove_attributes:
     source: pipeline/words/glove.py

@@ -38,6 +38,13 @@ class Batch:
             many dogs are there". It is the first plural, or else the third word (the last, in a shorter question).
         classes: (number of classes, D) float. The word vector of every class that the detector knows, whether or not
             it was found in these images.
+        phrases: (N, 4, D) float. With a text tower such as `words: siglip`, its vectors of the whole question and of
+            what is counted: "car", "red car" and "red car parked" for "how many red cars are parked". A question
+            that asks for no count has its own vector in all four places. With other words, this is empty.
+        answers: (number of answers, D) float. In VQA with a text tower, its vector of each answer. Otherwise empty.
+        is_cell: (N, R) bool. With a text tower, True for a fixed part of the image, as `features: siglip` gives.
+        is_open_box: (N, R) bool. With a text tower, True for a box from `features: owl`. The dot product of its V
+            with one of the `phrases` is the detector's logit for that phrase.
         totals: The numbers of real regions and words in the batch, counted on the CPU. `real_regions` and
             `real_words` use them to avoid waiting for the GPU. A model seldom needs to read them.
         shown: The attention weights that `show` has collected for figures. None, as in training, collects nothing.
@@ -57,6 +64,10 @@ class Batch:
     classes: Tensor = field(default_factory=Tensor)
     totals: Totals = field(default_factory=Totals)
     shown: dict[str, list[Tensor]] | None = None
+    phrases: Tensor = field(default_factory=Tensor)
+    answers: Tensor = field(default_factory=Tensor)
+    is_cell: Tensor = field(default_factory=Tensor)
+    is_open_box: Tensor = field(default_factory=Tensor)
     counted: tuple[Totals, Tensor, Tensor] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:

@@ -4,8 +4,7 @@ from pathlib import Path
 
 from ..pipeline.config.params import read_entry, read_params
 from ..pipeline.config.settings import ClusterSettings
-from ..pipeline.detectors.base import DetectorSettings
-from ..pipeline.extraction import job
+from ..pipeline.extraction.combining import Features, extract_features
 from ..pipeline.io.files import read_json
 from ..pipeline.store.tables import read_images, skips_unreadable
 from .command import run_stage
@@ -13,10 +12,10 @@ from .command import run_stage
 
 def extract(features: str, tables: Path, out: Path) -> None:
     settings = read_entry("detectors", features)
-    if isinstance(settings, DetectorSettings):
-        settings = settings.with_annotations(list(read_json(tables / "box_files.json")))
+    if isinstance(settings, Features):
+        annotations = list(read_json(tables / "box_files.json"))
         cluster = ClusterSettings.parse(read_params()["cluster"], "cluster")
-        job.extract(*read_images(tables), settings, cluster, out, skips_unreadable(tables))
+        extract_features(*read_images(tables), settings, cluster, out, skips_unreadable(tables), annotations)
     else:  # features that were made elsewhere
         settings.build(out)
 

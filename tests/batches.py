@@ -7,7 +7,7 @@ from torch.nn import functional
 
 from lat.models.batch import Batch
 
-C, D, VOCABULARY = 12, 8, 9
+C, D, VOCABULARY, ANSWERS = 12, 8, 9, 5
 
 
 def random_batch(regions, words):
@@ -25,6 +25,10 @@ def random_batch(regions, words):
         word_mask=torch.arange(t) < torch.tensor(words)[:, None],
         subjects=torch.tensor(words) // 2,
         classes=torch.randn(2, D),
+        phrases=torch.randn(n, 4, D),
+        answers=torch.randn(ANSWERS, D),
+        is_cell=torch.zeros(n, r, dtype=torch.bool),
+        is_open_box=torch.ones(n, r, dtype=torch.bool),
     )
 
 
@@ -32,10 +36,10 @@ def resized(batch, rows, r, t):
     """The examples at `rows`, cut or padded to R and T. With no T, the words are left as they are."""
 
     def fit(name):
-        if name == "classes" or (name.startswith("word") and t is None):
+        if name in ("classes", "answers") or (name.startswith("word") and t is None):
             return getattr(batch, name)
-        if name == "subjects":
-            return batch.subjects[rows]
+        if name in ("subjects", "phrases"):
+            return getattr(batch, name)[rows]
         tensor, length = getattr(batch, name)[rows], t if name.startswith("word") else r
         padding = [0, 0] * (tensor.ndim - 2) + [0, length - tensor.shape[1]]
         return functional.pad(tensor, padding, value=0 if name.endswith("mask") else 7)

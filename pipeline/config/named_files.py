@@ -39,6 +39,8 @@ def _is_keyword(setting: str, value: object) -> bool:
 def _named_paths(values: dict[str, Any]) -> Iterator[tuple[str, Path]]:
     for setting, value in values.items():
         for name in value if isinstance(value, list) else [value]:
+            if isinstance(name, dict):  # a part of a combined entry
+                yield from _named_paths(name)
             if setting in ("source", "path") or not isinstance(name, str) or not name or _is_keyword(setting, name):
                 continue
             # A user's own detector has settings that are not listed above. Those count if they look like paths.

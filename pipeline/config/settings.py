@@ -38,6 +38,11 @@ class Entry(Strict):
 
     source: str
 
+    @property
+    def sources(self) -> list[str]:
+        """The files whose `Settings` it runs. An entry that is made of others has several."""
+        return [self.source]
+
     def require(self) -> None:
         """Refuses, before any long work, an entry that lacks a library or a file that only the user can supply."""
 

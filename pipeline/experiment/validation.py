@@ -15,6 +15,7 @@ from ..datasets.base import DatasetSettings
 from ..runtime.errors import LatError
 from ..training.settings import ModelSettings, read_model
 from ..words.base import WordSettings
+from .shared_space import check_shared_space
 
 Section = dict[str, dict[str, Any]]
 
@@ -60,7 +61,7 @@ def check_params(params: dict[str, Any]) -> Experiment:
     for key in params["train"]:
         entry(params, "models", key, "An item of train")
 
-    parsed = {name: {key: parse_entry(name, key, values) for key, values in params[name].items()} for name in FOLDERS}
+    parsed = {name: {key: parse_entry(name, key, entry(params, name, key)) for key in params[name]} for name in FOLDERS}
     trained = _trained_models(params)
     selected = {setting: parsed[section][params[setting]] for setting, section in SELECTORS.items()}
     for setting, settings in selected.items():
@@ -68,6 +69,8 @@ def check_params(params: dict[str, Any]) -> Experiment:
             settings.require()
         except LatError as error:
             raise LatError(f"{setting} is {params[setting]}. {error}") from None
+    for key, model in trained.items():
+        check_shared_space(key, model, selected["features"], selected["words"])
     if not Path(path := selected["dataset"].path).exists():
         raise LatError(f"datasets.{params['dataset']}.path is {path}, which does not exist.")
     return Experiment(**selected, models=trained)

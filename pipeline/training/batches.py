@@ -9,6 +9,7 @@ from torch import Tensor
 
 from ...models.batch import Batch
 from ...models.packing import Totals
+from ..store.image_regions import BOX, CELL, OPEN_BOX, REGION_KINDS
 from ..words.text import is_plural
 
 
@@ -16,7 +17,10 @@ class Batcher:
     """Builds batches with a model's own word ids. Words that it never saw get later ids, and their own vectors."""
 
     def __init__(self, vocabulary: list[str], vectors: dict[str, Tensor], device: torch.device) -> None:
-        """`vectors` has Q for the vocabulary, L for the classes, and A if there are attributes."""
+        """`vectors` has Q for the vocabulary, L for the classes, and A if there are attributes.
+
+        With a text tower, it also has `class_kinds`, and in VQA `answers`.
+        """
         self.vocabulary, self.trained_vectors, self.device = vocabulary, vectors, device
         self._ids = {word: index for index, word in enumerate(vocabulary)}
         self._plural = np.array(list(map(is_plural, vocabulary)), bool)
@@ -42,9 +46,11 @@ class Batcher:
         sizes: np.ndarray,
         tokens: np.ndarray,
         mask: np.ndarray,
+        phrases: np.ndarray | None = None,
     ) -> Batch:
         """`regions` has each padded array of the region store. V may be a tensor on the device."""
         (label_ids, labels, scores), lengths = self._labels(regions), mask.sum(1)
+        nothing, kinds = torch.empty(0, device=self.device), self._kinds(label_ids)
         return Batch(
             features=self._tensor(regions["V"]).float(),
             boxes=self._tensor(box_features(regions["B"], sizes)),
@@ -58,7 +64,16 @@ class Batcher:
             subjects=self._tensor(self._subjects(tokens, mask)),
             classes=self._vectors["L"],
             totals=Totals(int(counts.sum()), int(lengths.sum()), int((counts * lengths).sum())),
+            phrases=nothing if phrases is None else self._tensor(phrases).float(),
+            answers=self._vectors.get("answers", nothing),
+            is_cell=kinds == REGION_KINDS.index(CELL),
+            is_open_box=kinds == REGION_KINDS.index(OPEN_BOX),
         )
+
+    def _kinds(self, label_ids: Tensor) -> Tensor:
+        if "class_kinds" not in self._vectors:
+            return torch.full_like(label_ids, REGION_KINDS.index(BOX))
+        return self._vectors["class_kinds"][label_ids]
 
     def _subjects(self, tokens: np.ndarray, mask: np.ndarray) -> np.ndarray:
         """The position of the first plural. If there is none, that of the word after "how many"."""

@@ -55,7 +55,7 @@ class Checkpoint:
         """Makes `loader` use this checkpoint's vocabularies."""
         self.check_store("regions", loader.regions)
         self.check_store("words", loader.words)
-        loader.adopt(self.vocabulary, self.vectors["Q"])
+        loader.adopt(self.vocabulary, {name: self.vectors[name] for name in self.vectors.keys() & {"Q", "answers"}})
         loader.task.outputs = self.outputs
 
 

@@ -12,9 +12,9 @@ from ...models.batch import Batch
 from ...models.packing import Totals
 from ..runtime.errors import LatError
 
-PER_REGION = ("features", "boxes", "labels", "label_ids", "scores", "region_mask")
+PER_REGION = ("features", "boxes", "labels", "label_ids", "scores", "region_mask", "is_cell", "is_open_box")
 PER_WORD = ("words", "word_ids", "word_mask")
-FIELDS = (*PER_REGION, *PER_WORD, "subjects", "classes")
+FIELDS = (*PER_REGION, *PER_WORD, "subjects", "classes", "phrases", "answers")
 WORD_STEP = 16
 ROW_BITS = 4  # the number of real regions is rounded up to this many significant bits, which adds under an eighth
 WARM_UPS = 3

@@ -21,6 +21,7 @@ from ..store.regions import RegionStore
 from ..store.tables import is_generated
 from ..store.words import WordStore
 from ..tasks.base import BaseTask
+from ..words.phrases import answer_phrase
 from .batches import Batcher, send
 
 READ_AHEAD = 2  # batches
@@ -48,12 +49,20 @@ class Loader:
         if stale or self.words.classes != self.regions.classes:
             raise LatError(f"{words} was not built from {regions} and {tables}. Run `dvc repro`.")
         self.regions.check_distinct(self.examples["image"].unique().to_pylist() if self.regions.is_imported else [])
-        self.adopt(self.words.vocabulary, torch.from_numpy(self.words.tables["Q"]))
+        self.adopt(self.words.vocabulary, {})
 
-    def adopt(self, vocabulary: list[str], vectors: torch.Tensor) -> None:
-        """Numbers the words as in a model's vocabulary, whose vectors are given."""
+    def choose_outputs(self) -> None:
+        """Sets a new model's answers or words from the examples. A text tower gives the answers their vectors."""
+        self.task.outputs = self.task.choose_outputs(self.examples)
+        if self.task.has_question and self.task.outputs and (phrases := self.words.phrases):
+            rows = {text: row for row, text in enumerate(phrases.texts)}
+            answers = phrases.vectors[[rows[answer_phrase(answer)] for answer in self.task.outputs]]
+            self.adopt(self.words.vocabulary, {"answers": torch.from_numpy(answers).float()})
+
+    def adopt(self, vocabulary: list[str], vectors: dict[str, torch.Tensor]) -> None:
+        """Numbers the words as in a model's vocabulary. Its `vectors` replace the word store's."""
         tables = {name: torch.from_numpy(table) for name, table in self.words.tables.items()}
-        self.batcher = Batcher(vocabulary, tables | {"Q": vectors}, self.device)
+        self.batcher = Batcher(vocabulary, tables | vectors, self.device)
         rows = {word: row for row, word in enumerate(self.words.vocabulary)}
         self._ids = self.batcher.ids(self.words.vocabulary, lambda new: self.words.tables["Q"][[rows[w] for w in new]])
 
@@ -121,12 +130,16 @@ class Loader:
         if self._features is not None:
             steps = np.arange(regions["B"].shape[1])
             features = self._features[send((starts[:, None] + steps) * (steps < counts[:, None]), self.device)]
+        phrase_vectors = None
         if self.task.has_question:
-            tokens, mask = self.words.padded(split.question_rows[picked])
+            tokens, mask = self.words.padded(questions := split.question_rows[picked])
             tokens = self._ids[tokens]
+            if phrases := self.words.phrases:
+                phrase_vectors = phrases.vectors[phrases.of_questions[questions]]
         else:
             tokens, mask = self._output_words
-        return self.batcher.batch(regions | {"V": features}, counts, self.regions.sizes[images], tokens, mask)
+        sizes = self.regions.sizes[images]
+        return self.batcher.batch(regions | {"V": features}, counts, sizes, tokens, mask, phrase_vectors)
 
     @cached_property
     def _output_words(self) -> tuple[np.ndarray, np.ndarray]:

@@ -14,6 +14,7 @@ from torch.nn import functional
 from ...models.batch import Batch
 from ..store.regions import RegionStore
 from ..tasks.base import BaseTask
+from ..words.phrases import PHRASES_PER_QUESTION
 from .batches import Batcher
 
 QUESTION_LENGTHS = (20, 9, 6, 3)
@@ -66,4 +67,6 @@ def _probe_batch(task: BaseTask, batcher: Batcher, feature_width: int, counts: n
         subjects = batcher.batch(regions, counts, sizes, tokens, mask).subject_vectors.cpu().double()
         asked = (subjects @ functional.normalize(vectors["L"].double()).T).argmax(1, keepdim=True)
         regions["label"][:, ::2] = asked.numpy()
-    return batcher.batch(regions, counts, sizes, tokens, mask)
+    width = vectors["Q"].shape[1]
+    phrases = random.standard_normal((len(counts), PHRASES_PER_QUESTION, width)) / np.sqrt(width)
+    return batcher.batch(regions, counts, sizes, tokens, mask, phrases)

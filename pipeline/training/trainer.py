@@ -71,7 +71,7 @@ class Run:
         if start:
             start.attach(loader)
         else:
-            self.task.outputs = self.task.choose_outputs(loader.examples)
+            loader.choose_outputs()
         self.training, self.validation = loader.split("train"), loader.split("val")
         if not (self.training and self.validation):
             raise LatError(f"The data set needs {settings.task} examples in both train and val.")

@@ -16,10 +16,23 @@ class WordEncoder(Protocol):
         """(words, D) vectors, each a function of its word alone. An unknown word's is zero."""
 
 
+class PhraseEncoder(WordEncoder, Protocol):
+    def encode_phrases(self, phrases: list[str]) -> np.ndarray:
+        """(phrases, D) vectors whose dot product with a region's V says how well the two match."""
+
+
 class WordSettings(Entry, ABC):
     """An embedding's file subclasses this, or the class below, as `Settings`."""
 
     words_per_task: ClassVar[int | None] = 4096
+
+    @property
+    def shared_spaces(self) -> list[str]:
+        """The vision-language models whose image vectors these can be compared with.
+
+        If there is one, `load` must return a `PhraseEncoder`.
+        """
+        return []
 
     @abstractmethod
     def fetch(self) -> Weights:

@@ -3,8 +3,10 @@
 from itertools import takewhile
 from typing import NamedTuple
 
-from .counting_questions import AFTER_SUBJECT, DETERMINERS, after_count_phrase, singular
+from .counting_questions import AFTER_SUBJECT, DETERMINERS, after_count_phrase, counted_phrase, singular
 from .text import is_plural, join_words, tokenize
+
+PHRASES_PER_QUESTION = 4
 
 # "Kinds of fruit" are counted by looking for fruit.
 _KINDS = {"kinds", "kind", "types", "type", "species", "varieties", "sorts", "breeds"}
@@ -22,6 +24,16 @@ class Subject(NamedTuple):
     noun: str
     thing: str
     described: str
+
+
+def question_phrases(question: str) -> list[str]:
+    """The whole question, then its `Subject`. One that asks for no count has the whole question in every place."""
+    whole = as_phrase(tokenize(question))
+    return [whole, *read_subject(question)] if counted_phrase(question) else [whole] * PHRASES_PER_QUESTION
+
+
+def answer_phrase(answer: str) -> str:
+    return as_phrase(tokenize(answer))
 
 
 def read_subject(question: str) -> Subject:
