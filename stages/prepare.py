@@ -1,5 +1,6 @@
 """Turn a data set into the images, questions and captions tables."""
 
+import gc
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from .command import run_stage
 
 
 def prepare(dataset: str, files: Path, out: Path) -> None:
+    gc.disable()  # the collector would scan millions of rows, and find nothing to free
     settings = read_entry("datasets", dataset)
     tables = replace(settings.read(read_json(files)["files"], out), skip_unreadable=settings.skip_unreadable)
     check_tables(tables)

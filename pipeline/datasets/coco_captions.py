@@ -5,7 +5,7 @@ from typing import Literal
 from ..store.tables import Row
 from .downloads.origins import Origins
 from .downloads.pictures import TRAIN, VAL
-from .formats.captions import read_coco, read_karpathy
+from .formats.captions import read_captions
 from .published import PublishedSettings
 
 
@@ -17,6 +17,6 @@ class Settings(PublishedSettings):
 
     def rows(self, origins: Origins) -> list[Row]:
         if self.split == "karpathy":
-            return read_karpathy(origins.find("karpathy", "dataset_coco.json"))
+            return read_captions(origins.find("karpathy", "dataset_coco.json"))
         paths = {split: origins.find("coco_annotations", f"captions_{split}2014.json") for split in ("train", "val")}
-        return [row for split, path in paths.items() for row in read_coco(path, split)]
+        return [row for split, path in paths.items() for row in read_captions(path, split)]

@@ -17,7 +17,7 @@ from ..store.tables import SPLITS, Row
 from .counts import mark_by_wording
 from .downloads.origins import Origins
 from .downloads.pictures import VAL, locate
-from .formats.captions import read_karpathy
+from .formats.captions import read_captions
 from .published import PublishedSettings, read_published_vqa
 
 # Assigned by position, so that asking for more images leaves the earlier ones in their splits.
@@ -38,7 +38,7 @@ class Settings(PublishedSettings):
         splits = {number: SPLIT_CYCLE[place % len(SPLIT_CYCLE)] for place, number in enumerate(chosen)}
         questions, captions = (
             [row | {"split": splits[row["image_id"]]} for row in rows if row["image_id"] in splits]
-            for rows in (questions, read_karpathy(origins.find("karpathy", "dataset_coco.json")))
+            for rows in (questions, read_captions(origins.find("karpathy", "dataset_coco.json")))
         )
         mark_by_wording(questions)
         return questions + captions

@@ -7,7 +7,8 @@ from ..store.tables import Row
 from .downloads.origins import Origins
 from .downloads.pictures import TRAIN, VAL
 from .formats.howmanyqa import voted_count
-from .formats.records import is_id, read_text
+from .formats.records import is_id
+from .formats.text import read_lines
 from .published import PublishedSettings, hold_out
 
 FILES = ("img_ids.txt", "questions.txt", "answers.txt", "types.txt")
@@ -27,7 +28,10 @@ def read_published_cocoqa(origins: Origins, part: str) -> list[Row]:
 
 
 def read_cocoqa(folder: Path, part: str) -> list[Row]:
-    columns = [[line.strip() for line in read_text(folder / name).rstrip().split("\n")] for name in FILES]
+    columns = [[line.strip() for line in read_lines(folder / name)] for name in FILES]
+    for lines in columns:
+        while lines and not lines[-1]:
+            lines.pop()
     if len(set(map(len, columns))) > 1:
         counts = ", ".join(f"{name} {len(lines):,}" for name, lines in zip(FILES, columns, strict=True))
         raise LatError(f"The files of {folder} should have as many lines as each other: {counts}.")

@@ -9,7 +9,8 @@ from .cocoqa import read_published_cocoqa
 from .downloads.origins import Origins
 from .downloads.pictures import TRAIN, VAL
 from .formats import howmanyqa
-from .formats.records import is_id, read_text
+from .formats.records import is_id
+from .formats.text import read_lines
 from .published import PublishedSettings, read_published_vqa
 
 
@@ -37,7 +38,7 @@ class Settings(PublishedSettings):
 def read_ids(path: Path) -> list[int]:
     """Reads one id per line. Blank lines, and a heading above the first id, are skipped."""
     ids: list[int] = []
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in enumerate(read_lines(path), 1):
         if is_id(cell := line.strip(' \t,;"')):
             ids.append(int(cell))
         elif cell and (ids or not cell[0].isalpha()):

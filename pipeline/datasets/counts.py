@@ -3,10 +3,12 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Callable, Sequence
 from functools import cache
 
 from ..store.tables import MAX_COUNT, Row
 from ..words.counting_questions import asks_how_many
+from ..words.text import tokenize
 
 NUMBER_WORDS = (
     "zero one two three four five six seven eight nine ten "
@@ -31,14 +33,25 @@ def typed_count(answer: str) -> int | None:
     return int(number) if number.isdecimal() else COUNTS.get(number)
 
 
-def mark_by_wording(questions: list[Row]) -> None:
-    """Gives each "how many" question its count: the one that most answers give, and the smaller on a tie.
+def asks_for_a_count(phrases: Sequence[str]) -> Callable[[str], bool]:
+    """A test of whether a question says "how many", or one of the `phrases`."""
+    spaced = [f" {' '.join(tokenize(phrase))} " for phrase in phrases]
+
+    @cache
+    def asks(question: str) -> bool:
+        return asks_how_many(question) or any(phrase in f" {' '.join(tokenize(question))} " for phrase in spaced)
+
+    return asks
+
+
+def mark_by_wording(questions: list[Row], is_counting: Callable[[str], bool] = asks_how_many) -> None:
+    """Gives each counting question its count: the one that most answers give, and the smaller on a tie.
 
     One whose commonest answer is no count from 0 to 20 gets the reason instead, as `count_left_out`.
     """
     parse = cache(typed_count)
     for row in questions:
-        if not (row["answers"] and asks_how_many(row["question"])):
+        if not (row["answers"] and is_counting(row["question"])):
             continue
         votes = Counter(count for answer in row["answers"] if (count := parse(answer)) is not None)
         other_votes = Counter(answer for answer in row["answers"] if parse(answer) is None)

@@ -1,159 +1,173 @@
-"""A folder of images with a `questions.csv`, a `captions.csv` or both. TSV and JSON Lines work too."""
+"""A folder of images with tables of questions, captions or both, in any format and under any name."""
 
-import re
-import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
-from functools import cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from ..io.image_files import is_box_file, is_image
+from pydantic import Field
+
+from ..io.image_files import is_box_file
 from ..runtime.errors import LatError, some
-from ..store.tables import Row, Tables, separate_left_out
-from ..words.answers import canonical
-from ..words.counting_questions import asks_how_many
+from ..store.tables import SPLITS, Row, Tables, separate_left_out
 from .base import DatasetSettings
-from .counts import mark_by_wording
-from .formats.sheets import Record, read_sheet
-from .splits import assign_splits, parse_split
+from .counts import asks_for_a_count, mark_by_wording, typed_count
+from .formats.examples import ExampleTable, ReadingSettings
+from .formats.split_names import split_in_folders
+from .published_rules import apply_published_rules
+from .questions import make_questions, wording
+from .splits import assign_splits
+from .table_files import TableFiles
 
-COLUMNS = {"questions": ("image", "question", "answer"), "captions": ("image", "caption")}
-SPLIT_COLUMNS = {"set", "subset", "partition", "fold", "phase"}
-MAX_SPLIT_VALUES = 8
 
+class Settings(DatasetSettings, ReadingSettings):
+    tables: list[str] = Field([])  # the files to read, by name or pattern. By default, all that hold a table
+    merge_rows: bool | None = None  # whether rows with the same image and question are annotators' answers
+    answer_sets: bool | None = None  # whether `vase, lamp` is the same answer as `lamp, vase`
+    counting_phrases: list[str] = Field([])  # what marks a counting question, besides "how many"
 
-class Settings(DatasetSettings):
     def read(self, files: dict[str, str], out: Path) -> Tables:
-        sheets = find_sheets(files)
-        if not sheets:
-            raise LatError(f"{self.path} holds no questions.csv or captions.csv.")
-        finder = ImageFinder(Path(self.path), files)
+        folder = Path(self.path)
+        found = TableFiles(folder, files, self.tables, self)
+        found.say_what_was_read()
+        rules = apply_published_rules([table for table in found.tables if table.kind == "questions"])
         notes: list[str] = []
-        rows: list[Row] = []
-        for kind, name in sheets.items():
-            records = read_sheet(Path(self.path, name), COLUMNS[kind], ["split"])
-            images = [finder.find(record) for record in records]
-            splits = _given_splits(name, records, images, notes)
-            for number, (record, image, split) in enumerate(zip(records, images, splits, strict=True), 1):
-                row: Row = record.cells | {"split": split, "row": number}
-                rows.append(row | ({"image": image} if image else {"left_out": "missing_image"}))
-
-        rows, left_out = separate_left_out(rows)
-        missing = sorted({row["image"] for row in left_out})
-        if len(left_out) > len(rows):
-            raise LatError(f"Most rows name images that are not in {self.path}: {some(missing)}.")
-        if missing:
-            notes.append(
-                f"Missing images: {len(missing):,}, so {len(left_out):,} rows are left out: {some(missing, 20)}."
-            )
+        for table in found.tables:
+            notes += _complete_splits(table, found)
+        notes += _drop_repeats(found.tables) + _mark_incomplete(found)
+        rows, left_out = separate_left_out([row for table in found.tables for row in table.rows])
+        notes += self._check_left_out(rows, left_out)
 
         answers, captions = ([row for row in rows if kind in row] for kind in ("question", "caption"))
-        counting = [row for row in answers if asks_how_many(row["question"])]
+        is_counting = asks_for_a_count(self.counting_phrases)
+        counting = [row for row in answers if row["answers"] and is_counting(row["question"])]
         hashes = {row["image"]: files[row["image"]] for row in rows}
         notes += assign_splits([answers, captions, counting], hashes)
-        questions = _merge_annotators(answers)
-        if len(questions) < len(answers):
-            notes.append(
-                f"Rows with the same image and question are annotators' answers: {len(answers):,} rows "
-                f"give {len(questions):,} questions."
-            )
-        mark_by_wording(questions)
-        boxes = {str(Path(self.path, name)): each for name, each in files.items() if is_box_file(name)}
-        return Tables(
-            Path(self.path), dict(sorted(hashes.items())), questions, captions, boxes, left_out=left_out, notes=notes
-        )
+
+        questions, rules, question_notes = make_questions(answers, rules, self.merge_rows, self.answer_sets)
+        notes += question_notes + ([] if counting else _note_unmarked_counts(questions))
+        mark_by_wording(questions, is_counting)
+        for row in left_out:
+            if is_counting(row.get("question", "")):
+                row["count_left_out"] = row["left_out"]
+        image_ids: dict[str, int | str] = {}
+        for row in captions:  # one id for each image, however its rows spell its name
+            row["image_id"] = image_ids.setdefault(row["image"], row.get("image_id", row["image_cell"]))
+        for row in (*questions, *captions):
+            del row["image_cell"]
+
+        boxes = {str(folder / name): each for name, each in files.items() if is_box_file(name)}
+        images = dict(sorted(hashes.items()))
+        return Tables(folder, images, questions, captions, boxes, left_out=left_out, notes=notes, answer_rules=rules)
+
+    def _check_left_out(self, rows: list[Row], left_out: list[Row]) -> list[str]:
+        """Refuses a folder that is mostly unusable, and otherwise returns a note on its missing images."""
+        without_image = [row for row in left_out if row["left_out"] == "missing_image"]
+        missing = sorted({row["image"] for row in without_image})
+        if len(without_image) > len(rows):
+            raise LatError(f"Most rows name images that are not in {self.path}: {some(missing)}.")
+        if not rows:
+            raise LatError(f"{self.path} has no rows with an image and an answered question or a caption.")
+        if not missing:
+            return []
+        return [f"Missing images: {len(missing):,}, so {len(without_image):,} rows are left out: {some(missing, 20)}."]
 
 
-def find_sheets(files: Iterable[str]) -> dict[str, str]:
-    """The names of the questions file and the captions file, for those that exist."""
-    found: dict[str, str] = {}
-    for name in files:
-        match = re.fullmatch(r"(questions|captions)\.(csv|tsv|jsonl)", PurePosixPath(name).name.lower())
-        if match and found.setdefault(match[1], name) != name:
-            raise LatError(f"Both {found[match[1]]} and {name} hold {match[1]}. Keep one.")
-    return found
+def _complete_splits(table: ExampleTable, found: TableFiles) -> list[str]:
+    """A table that gives no split takes them from lists of images, or from its images' folders. Returns notes."""
+    name = found.name_of(table)
+    notes = [f"`only` leaves out {table.unwanted:,} rows of {name}."] if table.unwanted else []
+    if any(row["split"] for row in table.rows):
+        column = table.columns.get("split", ["split"])[0]
+        is_usual = column.strip().lower() == "split"
+        return notes if is_usual else [*notes, f"The splits of {name} are taken from its column `{column}`."]
+
+    if found.image_lists:
+        listed: dict[str, str] = {}
+        for list_name, (split, images) in found.image_lists.items():
+            if shared := sorted(image for image in images if listed.setdefault(image, split) != split):
+                raise LatError(f"{list_name} lists images that are also in another split's list: {some(shared)}.")
+        has_train = "train" in listed.values()
+        for row in table.rows:
+            row["split"] = listed.get(row["image"])
+            if has_train and not row["split"]:  # adding it to a split would change a published data set
+                row.setdefault("left_out", "unlisted_image")
+        return [*notes, f"The splits of {name} are taken from {some(list(found.image_lists))}."]
+
+    by_folder = {image: split_in_folders(image) for image in {row["image"] for row in table.rows}}
+    splits = {by_folder[row["image"]] for row in table.rows if "left_out" not in row}
+    if None in splits or len(splits) < 2:
+        return notes
+    for row in table.rows:
+        row["split"] = by_folder[row["image"]]
+    return [*notes, f"The splits of {name} are taken from the names of its images' folders."]
 
 
-class ImageFinder:
-    """A cell names an image by the end of its path, in any letter case, with or without its extension."""
-
-    def __init__(self, folder: Path, files: Iterable[str]) -> None:
-        self.files, self.prefix = set(files), _plain(folder.resolve().as_posix()) + "/"
-        self.by_ending: dict[str, list[str]] = defaultdict(list)
-        for name in sorted(self.files):
-            parts = _plain(name).split("/")
-            for ending in ("/".join(parts[start:]) for start in range(len(parts))):
-                # A file in an unknown format is found too, so that it is reported as unreadable and not as missing.
-                self.by_ending[ending].append(name)
-                if is_image(name):
-                    self.by_ending[ending.rpartition(".")[0]].append(name)
-
-    def find(self, record: Record) -> str | None:
-        cell = record.cells["image"]
-        if cell in self.files:
-            return cell
-        matches = self.by_ending.get(_plain(cell).removeprefix(self.prefix), [])
-        if len(matches) > 1:
-            raise LatError(f"{record.where}: {cell} could be any of {some(matches)}. Give more of its path.")
-        return matches[0] if matches else None
-
-
-def _plain(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold().replace("\\", "/").removeprefix("./")
+def _drop_repeats(tables: list[ExampleTable]) -> list[str]:
+    """A row that stands in two files counts once. It stays in the later split, so that no scored row is trained on."""
+    notes = []
+    for kind in ("questions", "captions"):
+        alike = [table for table in tables if table.kind == kind]
+        if len(alike) < 2:
+            continue
+        has_ids = all("question_id" in table.columns for table in alike)
+        owners: dict[
+            tuple[object, ...], tuple[int, int]
+        ] = {}  # for each row: the rank of its best split, and its table
+        keys = [[_row_key(row, has_ids) for row in table.rows] for table in alike]
+        for index, table in enumerate(alike):
+            for key, row in zip(keys[index], table.rows, strict=True):
+                rank = SPLITS.index(row["split"]) if row["split"] else -1
+                if key not in owners or rank > owners[key][0]:
+                    owners[key] = rank, index
+        before = sum(len(table.rows) for table in alike)
+        for index, table in enumerate(alike):
+            table.rows = [row for key, row in zip(keys[index], table.rows, strict=True) if owners[key][1] == index]
+        if dropped := before - sum(len(table.rows) for table in alike):
+            notes.append(f"{dropped:,} rows of {kind} also stand in another file, and count once.")
+    return notes
 
 
-def _given_splits(sheet: str, records: list[Record], images: list[str | None], notes: list[str]) -> list[str | None]:
-    """Each row's split, from the `split` column, a column of split names under another heading, or its folder."""
-    cells = [record.cells.get("split", "") for record in records]
-    if not any(cells) and (column := _find_split_column(sheet, records)):
-        notes.append(f"The splits of {sheet} are taken from its column `{column}`.")
-        cells = [str(record.other_cells.get(column) or "").strip() for record in records]
-    if not any(cells):
-        paths = [image or record.cells["image"] for image, record in zip(images, records, strict=True)]
-        by_folder = [next(filter(None, map(parse_split, path.split("/")[:-1])), None) for path in paths]
-        found = {split for split, image in zip(by_folder, images, strict=True) if image}
-        if None not in found and len(found) > 1:
-            notes.append(f"The splits of {sheet} are taken from the names of its images' folders.")
-            return by_folder
-    for record, cell in zip(records, cells, strict=True):
-        if cell and not parse_split(cell):
-            raise LatError(f"{record.where}: the split is {cell!r}, not train, val or test.")
-    return list(map(parse_split, cells))
+def _row_key(row: Row, with_id: bool) -> tuple[object, ...]:
+    if "caption" in row:
+        return row["image"], row["caption"]
+    return row["image"], wording(row["question"]), with_id and str(row.get("question_id")), *row["answers"]
 
 
-def _find_split_column(sheet: str, records: list[Record]) -> str | None:
-    values: dict[str, set[str]] = defaultdict(set)
-    for record in records:
-        for column, cell in record.other_cells.items():
-            if isinstance(cell, str) and cell.strip():
-                values[column].add(cell.strip().lower())
-    candidates = []
-    for column, cells in values.items():
-        splits = set(map(parse_split, cells)) - {None}
-        # A column of categories may have "train" among them, and one of free text may have "test" too.
-        has_several = len(splits) > 1 and len(cells) <= MAX_SPLIT_VALUES
-        if has_several or (splits and column.strip().lower() in SPLIT_COLUMNS):
-            candidates.append(column)
-    if len(candidates) > 1:
-        raise LatError(f"Several columns of {sheet} hold splits: {some(candidates)}. Name the one to use `split`.")
-    return candidates[0] if candidates else None
+def _mark_incomplete(found: TableFiles) -> list[str]:
+    """Marks the rows that lack a cell as left out, and returns notes that name their lines.
+
+    Test questions need no answer, unless others have one: a score must cover all the questions of its split.
+    """
+    rows = (row for table in found.tables for row in table.rows)
+    test_has_answers = any(row["split"] == "test" and row.get("answers") for row in rows)
+    notes = []
+    for table in found.tables:
+        text = table.kind.removesuffix("s")
+        places = defaultdict(list)
+        for row in table.rows:
+            needs_answer = text == "question" and (row["split"] != "test" or test_has_answers)
+            if not row[text] or not row["image"]:
+                row["left_out"] = "empty_cell"
+                places[text if row["image"] else "image"].append(table.place(row))
+            elif needs_answer and not row["answers"]:
+                row["left_out"] = "no_answer"
+                places["answer"].append(table.place(row))
+        for role, each in places.items():
+            if role not in table.columns and any(row["split"] != "test" for row in table.rows):
+                raise LatError(
+                    f"{table.name} has no column of answers. Name it with `columns: {{answer: NAME}}`, or mark "
+                    f"the file as test with `splits: {{{table.path.name}: test}}`."
+                )
+            notes.append(f"Left out of {found.name_of(table)}, with no {role}: {some(each, 10)}.")
+    return notes
 
 
-def _merge_annotators(rows: list[Row]) -> list[Row]:
-    """Rows with the same image, question and split become one question with several answers."""
-    questions: dict[tuple[str, str, str], Row] = {}
-    for row in rows:
-        wording = " ".join(unicodedata.normalize("NFKC", row["question"]).casefold().split()).rstrip("? ")
-        first: Row = row | {"source": "own", "question_id": row["row"], "answers": []}
-        # A spreadsheet may show 2 as 2.00. Three zeros may be a thousand, so those stay.
-        answer = re.sub(r"^([0-9]+)[.,]00?$", r"\1", row["answer"])
-        questions.setdefault((row["image"], wording, row["split"]), first)["answers"].append(answer)
-
-    form_of = cache(canonical)
-    for question in questions.values():
-        forms = list(map(form_of, question["answers"]))
-        commonest = max(forms, key=forms.count)
-        question["answer"] = question["answers"][forms.index(commonest)]
-        is_number = commonest.isdecimal()
-        question["answer_type"] = "yes/no" if commonest in ("yes", "no") else "number" if is_number else "other"
-    return list(questions.values())
+def _note_unmarked_counts(questions: list[Row]) -> list[str]:
+    """For data with no counting questions, which may be asked in other words or another language."""
+    answers = [row["answer"] for row in questions if row.get("answer_type") not in (None, "yes/no")]
+    counts = {answer for answer in set(answers) if typed_count(answer) is not None}
+    if not counts:
+        return []
+    return [
+        f'{sum(answer in counts for answer in answers):,} answers are numbers, but no question says "how many". '
+        "To train counting models, give the words that mark a counting question, as in `counting_phrases: [combien]`."
+    ]

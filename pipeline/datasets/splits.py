@@ -4,23 +4,13 @@ A picture's split follows from the hash of its content alone. So adding or remov
 and copies of a picture stay together.
 """
 
-import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
 
 from ..io.hashing import hash_json
 from ..store.tables import SPLITS, Row
 
-SPLIT_NAMES = {"train": "train", "training": "train", "restval": "train", "test": "test", "testing": "test"}
-SPLIT_NAMES |= dict.fromkeys(("val", "valid", "validation", "dev"), "val")
 VAL_SHARE = TEST_SHARE = 0.1
-
-
-@lru_cache(1024)
-def parse_split(text: str) -> str | None:
-    """`Train`, `val2014` and `test set` give `train`, `val` and `test`."""
-    return SPLIT_NAMES.get(re.sub(r"[\W_]*(set|[0-9]{4})$", "", text.strip().lower()))
 
 
 def assign_splits(groups: Sequence[list[Row]], hashes: dict[str, str]) -> list[str]:

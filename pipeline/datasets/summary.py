@@ -11,10 +11,13 @@ from ..store.tables import MAX_COUNT, SPLITS, Row, Tables
 from ..words.counting_questions import asks_how_many
 from ..words.text import MAX_WORDS
 
-NO_SPLIT = "no_split"  # for a row whose split would have come from its image, which is missing
+NO_SPLIT = "no_split"  # for a row that is left out before it gets a split
 REASONS = {
     "missing_image": "the image is missing",
     "unreadable_image": "the image can't be read",
+    "unlisted_image": "the image is in no split's list",
+    "empty_cell": "the image, question or caption is not given",
+    "no_answer": "no answer is given",
     "no_count": "the answer is not a count",
     "count_too_large": f"the count is over {MAX_COUNT}",
     "question_length": f"the question has no words or more than {MAX_WORDS}",

@@ -1,19 +1,24 @@
 """What `lat init --data` makes of a folder: its entry in `datasets`, and the models that it can train."""
 
+import re
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from ..config.locations import TEMPLATE
 from ..config.params import PARAMS, parse_entry, read_params
 from ..config.project import OwnData
 from ..datasets.base import check_tables
-from ..datasets.sheet_folder import find_sheets
 from ..datasets.summary import describe_tables
+from ..datasets.vqa_folder import has_official_names
 from ..io.files import list_files
 from ..runtime.console import say
 from ..runtime.errors import LatError
 from ..store.tables import Tables
 
+VQA_FOLDER, SHEET_FOLDER = "pipeline/datasets/vqa_folder.py", "pipeline/datasets/sheet_folder.py"
+
+VQA_FOLDER_MODELS = {"questions": "count_lat", "captions": "caption_lat_small"}
 # For each model that is offered for spreadsheets: the table that it reads, and the column with its splits.
 SHEET_MODELS = {
     "count_sum": ("questions", "count_split"),
@@ -22,21 +27,27 @@ SHEET_MODELS = {
 }
 
 
-def inspect_folder(data: Path, project: Path) -> OwnData:
+def inspect_folder(data: Path, project: Path, changes: dict[str, Any] | None = None) -> OwnData:
+    """`changes` are settings for the data set's entry."""
     data = data.expanduser().resolve()  # absolute, because a queued experiment runs in another folder
     if project.resolve().is_relative_to(data):
         raise LatError(f"{project} is inside the data folder {data}. Put the project beside it.")
     if "${" in str(data):
         raise LatError(f"DVC would read the ${{...}} in {data} as a setting. Rename the folder.")
     files = list_files(data)
-    if not find_sheets(files) or any(name.lower().endswith("questions.json") for name in files):
-        values = {"source": "pipeline/datasets/vqa_folder.py", "path": str(data)}
-        has_questions = parse_entry("datasets", "new", values).locate(files).vqa
-        return OwnData(values, ["count_lat" if has_questions else "caption_lat_small"])
-
-    values = {"source": "pipeline/datasets/sheet_folder.py", "path": str(data)}
+    source = VQA_FOLDER if has_official_names(files) else SHEET_FOLDER
+    values = {"source": source, "path": str(data)} | (changes or {})
     settings = parse_entry("datasets", "new", values)
-    tables = settings.read(settings.file_hashes(), project)
+    if values["source"] == VQA_FOLDER:
+        return OwnData(values, [VQA_FOLDER_MODELS["questions" if settings.locate(files).vqa else "captions"]])
+
+    try:
+        tables = settings.read(settings.file_hashes(), project)
+    except LatError as error:
+        if not re.search(r"`\w+: ", str(error)):
+            raise
+        # The message names a setting, and there is no params.yaml yet to put it in.
+        raise LatError(f"{error}\n`lat init` takes the setting `name: value` as -S 'name=value'.") from None
     check_tables(tables)
     say(describe_tables(tables))
     models = [

@@ -1,16 +1,17 @@
 """VQA accuracy: the official one for ten annotators, and a score that a perfect answer maxes out for fewer."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..words.answers import canonical, normalise, trim
+from ..store.tables import ANSWER_TYPES, AnswerRules, answer_rules
+from ..words.answers import OFFICIAL_ANNOTATORS, canonical, normalise, normalise_textvqa, set_form, trim
 
-ANSWER_TYPES = {"yes/no": "yes_no", "number": "number", "other": "other"}
-OFFICIAL_ANNOTATORS = 10
+VQA_RULES = AnswerRules()
 
 
 def credit(votes: Any, annotators: Any, most_votes: Any) -> Any:
@@ -30,9 +31,11 @@ def answer_form(answers: pa.ChunkedArray) -> Callable[[str], str]:
     return normalise if most >= OFFICIAL_ANNOTATORS else canonical
 
 
-def accuracies(predictions: Sequence[str], answers: pa.ChunkedArray) -> np.ndarray:
+def accuracies(predictions: Sequence[str], answers: pa.ChunkedArray, rules: AnswerRules = VQA_RULES) -> np.ndarray:
     """Each question's score, from 0 to 1. Every distinct text is normalised only once."""
     annotators = pc.list_value_length(answers).to_numpy()
+    if rules.evaluator == "vizwiz":  # it normalises every prediction, and no annotator's answer
+        predictions = list(map(cache(normalise), predictions))
     starts = np.cumsum(annotators) - annotators
     texts = pa.chunked_array([pa.array(predictions, pa.string()), *pc.list_flatten(answers).chunks])
     encoded = texts.combine_chunks().dictionary_encode()
@@ -44,12 +47,13 @@ def accuracies(predictions: Sequence[str], answers: pa.ChunkedArray) -> np.ndarr
         predicted, given = np.split(forms[ids], [len(annotators)])
         return np.add.reduceat(given == predicted.repeat(annotators), starts, dtype=np.int64), given
 
-    # The official evaluator normalises nothing when the annotators are unanimous, so there "Two" is not "2".
-    literal_votes, literal = compare(trim)
-    unanimous = np.minimum.reduceat(literal, starts) == np.maximum.reduceat(literal, starts)
-    votes, most_votes = np.where(unanimous, literal_votes, compare(normalise)[0]), annotators
+    votes, literal = compare(normalise_textvqa if rules.evaluator == "textvqa" else trim)
+    if rules.evaluator == "vqa":  # it normalises nothing when the annotators are unanimous, so there "Two" is not "2"
+        unanimous = np.minimum.reduceat(literal, starts) == np.maximum.reduceat(literal, starts)
+        votes = np.where(unanimous, votes, compare(normalise)[0])
+    most_votes = annotators
     if (few := annotators < OFFICIAL_ANNOTATORS).any():
-        canonical_votes, given = compare(canonical)
+        canonical_votes, given = compare(set_form if rules.sets else canonical)
         question_and_answer = np.arange(len(annotators)).repeat(annotators) * len(distinct) + given
         _, inverse, counts = np.unique(question_and_answer, return_inverse=True, return_counts=True)
         votes, most_votes = np.where(few, canonical_votes, votes), np.maximum.reduceat(counts[inverse], starts)
@@ -58,7 +62,7 @@ def accuracies(predictions: Sequence[str], answers: pa.ChunkedArray) -> np.ndarr
 
 def vqa_values(predictions: Sequence[str], examples: pa.Table) -> dict[str, np.ndarray]:
     """Each question's score times 100: overall, then for each answer type, with NaN for questions of other types."""
-    scores = 100 * accuracies(predictions, examples["answers"])
+    scores = 100 * accuracies(predictions, examples["answers"], answer_rules(examples))
     annotators = pc.min_max(pc.list_value_length(examples["answers"])).as_py()
     if annotators["min"] >= OFFICIAL_ANNOTATORS:
         values = {"accuracy": scores}

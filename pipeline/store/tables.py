@@ -1,8 +1,9 @@
 """The tables that every data set becomes. The later stages read only these, whichever data set it is."""
 
-from dataclasses import dataclass, field
+import json
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,6 +13,11 @@ from ..io.files import write_json
 SPLITS = ("train", "val", "test")
 MAX_COUNT = 20
 GENOME = "genome"  # the source of Visual Genome's questions
+# The answer types that VQA scores are broken down by, and the names of those scores.
+ANSWER_TYPES = {"yes/no": "yes_no"} | {
+    name: name for name in ("number", "other", "unanswerable", "open", "closed", "binary")
+}
+ID_COLUMNS = ("question_id", "image_id")  # these hold text in a table where any id is text
 
 SCHEMAS = {
     "images": pa.schema({"image": pa.string(), "sha256": pa.string()}),
@@ -37,6 +43,19 @@ Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
+class AnswerRules:
+    """How a data set's answers are scored and submitted."""
+
+    sets: bool = False  # whether `vase, lamp` is the same answer as `lamp, vase`
+    evaluator: Literal["vqa", "textvqa", "vizwiz"] = "vqa"  # whose rules apply where there are ten annotators
+    id_key: str = "question_id"  # this and the next are the keys of a submission's records
+    answer_key: str = "answer"
+
+    def as_metadata(self) -> dict[str, str]:
+        return {} if self == AnswerRules() else {"answer_rules": json.dumps(asdict(self))}
+
+
+@dataclass(frozen=True)
 class Tables:
     """Rows in the shape of SCHEMAS. An image is named by its path under `image_folder`."""
 
@@ -49,16 +68,29 @@ class Tables:
     skip_unreadable: bool = False
     left_out: list[Row] = field(default_factory=list)  # rows that are in no table, each with its reason as `left_out`
     notes: list[str] = field(default_factory=list)  # decisions that LAT made about the data, for people to read
+    answer_rules: AnswerRules = field(default_factory=AnswerRules)
 
     def write(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         images = [{"image": name, "sha256": each} for name, each in self.images.items()]
         for name, rows in {"images": images, "questions": self.questions, "captions": self.captions}.items():
-            schema = SCHEMAS[name].with_metadata({"generated": str(self.generated), "skip": str(self.skip_unreadable)})
-            pq.write_table(pa.Table.from_pylist(rows, schema), folder / f"{name}.parquet", compression="zstd")
+            metadata = {"generated": str(self.generated), "skip": str(self.skip_unreadable)}
+            metadata |= self.answer_rules.as_metadata() if name == "questions" else {}
+            pq.write_table(make_table(name, rows, metadata), folder / f"{name}.parquet", compression="zstd")
         write_json(folder / "box_files.json", self.box_files)
         # Kept outside the tables, so that moving the images re-runs no detector.
         (folder / "image_folder.txt").write_text(str(self.image_folder), encoding="utf-8")
+
+
+def make_table(name: str, rows: list[Row], metadata: dict[str, str]) -> pa.Table:
+    columns = {}
+    for column in SCHEMAS[name]:
+        values = [row.get(column.name) for row in rows]
+        if column.name in ID_COLUMNS and any(isinstance(value, str) for value in values):
+            columns[column.name] = pa.array([None if value is None else str(value) for value in values], pa.string())
+        else:
+            columns[column.name] = pa.array(values, column.type)
+    return pa.table(columns, metadata=metadata)
 
 
 def read_table(folder: Path, name: str, columns: list[str] | None = None) -> pa.Table:
@@ -74,6 +106,11 @@ def read_images(folder: Path) -> tuple[Path, dict[str, str]]:
 
 def is_generated(table: pa.Table) -> bool:
     return table.schema.metadata[b"generated"] == b"True"
+
+
+def answer_rules(questions: pa.Table) -> AnswerRules:
+    metadata = questions.schema.metadata or {}
+    return AnswerRules(**json.loads(metadata.get(b"answer_rules", "{}")))
 
 
 def skips_unreadable(folder: Path) -> bool:

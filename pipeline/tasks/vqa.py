@@ -14,11 +14,10 @@ from torch.nn import functional
 
 from ...models.layers.bounds import Size
 from ..io.files import write_json
-from ..metrics.result_files import read_answers
 from ..metrics.vqa import answer_form, credit, vqa_scores, vqa_values
 from ..runtime.errors import LatError
 from ..store.ragged import padded_places
-from ..store.tables import GENOME
+from ..store.tables import GENOME, answer_rules
 from ..words.answers import trim
 from .base import BaseTask, ClassifierSizes
 
@@ -127,9 +126,11 @@ class Task(BaseTask):
     def write(self, predictions: list[str], examples: pa.Table, path: Path) -> None:
         super().write(predictions, examples, path)
         if path.stem == "test":
-            numbers, submission = examples["question_id"].to_pylist(), path.with_stem("submission")
-            write_json(submission, [{"question_id": n, "answer": a} for n, a in zip(numbers, predictions, strict=True)])
-            read_answers(submission, numbers)  # the server refuses a file without each id exactly once
+            rules, ids = answer_rules(examples), examples["question_id"].to_pylist()
+            if len(set(ids)) < len(ids):
+                raise LatError("Some test questions share an id, and a submission must have each id exactly once.")
+            answers = zip(ids, predictions, strict=True)
+            write_json(path.with_stem("submission"), [{rules.id_key: key, rules.answer_key: a} for key, a in answers])
 
     def _ids(self, answers: pa.ChunkedArray, form_of: Callable[[str], str]) -> np.ndarray:
         ids = {form_of(answer): index for index, answer in enumerate(self.outputs)}

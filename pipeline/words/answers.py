@@ -9,6 +9,7 @@ import unicodedata
 
 import regex
 
+OFFICIAL_ANNOTATORS = 10
 PUNCTUATION = ';/[]"{}()=+\\_-><@`,?!'
 MAX_PERIODS = 32  # the evaluator passes re.UNICODE, which equals 32, as the number of replacements
 ARTICLES = {"a", "an", "the"}
@@ -47,6 +48,11 @@ def normalise(answer: str) -> str:
     return " ".join([_SPELLINGS.get(word, word) for word in words if word not in ARTICLES])
 
 
+def normalise_textvqa(answer: str) -> str:
+    """TextVQA's evaluator first deletes commas and question marks, and makes `'s` a word."""
+    return normalise(answer.lower().replace(",", "").replace("?", "").replace("'s", " 's"))
+
+
 # Punctuation that only separates words. Signs, such as in `-5`, `B+`, `C#`, `50%` and `1/2`, are not matched.
 _SEPARATOR = regex.compile(
     r"""
@@ -72,3 +78,15 @@ def canonical(answer: str) -> str:
         words = words[1:]
     joined = " ".join(_SPELLINGS.get(word, word) for word in words)
     return joined or text  # an answer such as `?` is nothing but punctuation
+
+
+_MEMBER_COMMA = re.compile(r"(?<![0-9]),|,(?![0-9])")  # not the comma of 1,000 or 2,5
+
+
+def set_members(answer: str) -> list[str]:
+    return [member.strip() for member in _MEMBER_COMMA.split(answer) if member.strip()]
+
+
+def set_form(answer: str) -> str:
+    """The same for all answers that list the same things between commas, in any order."""
+    return ",".join(sorted(set(map(canonical, set_members(answer)))))

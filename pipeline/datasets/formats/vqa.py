@@ -1,5 +1,6 @@
 """The official VQA v2 question and annotation files."""
 
+import re
 from pathlib import Path
 from typing import Annotated, NotRequired
 
@@ -8,14 +9,15 @@ from typing_extensions import TypedDict
 
 from ...runtime.errors import LatError, some
 from ...store.tables import Row
-from .records import Id, read_records
+from .records import IdOrText, read_records
+from .text import decode
 
 NUMBERS_AS_TEXT = ConfigDict(coerce_numbers_to_str=True)  # people write the answer 2 without quotes
 
 
 class Question(TypedDict):
-    question_id: Id
-    image_id: Id
+    question_id: IdOrText
+    image_id: IdOrText
     question: str
 
 
@@ -30,8 +32,8 @@ class Answer(TypedDict):
 
 @with_config(NUMBERS_AS_TEXT)
 class Annotation(TypedDict):
-    question_id: Id
-    image_id: Id
+    question_id: IdOrText
+    image_id: IdOrText
     answers: Annotated[list[Answer], Field(min_length=1)]
     multiple_choice_answer: NotRequired[str]
     answer_type: NotRequired[str]
@@ -40,6 +42,14 @@ class Annotation(TypedDict):
 
 class AnnotationFile(TypedDict):
     annotations: list[Annotation]
+
+
+def is_annotation_file(path: Path) -> bool:
+    """Whether the file has a list of `annotations` and no `question`. It is not parsed, which would take seconds."""
+    if path.suffix.lower() != ".json":
+        return False
+    text = decode(path.read_bytes(), path).text
+    return bool(re.search(r'"annotations"\s*:\s*\[', text)) and not re.search(r'"question"\s*:', text)
 
 
 def read_annotations(path: Path) -> list[Annotation]:
@@ -58,7 +68,8 @@ def read_vqa(questions: Path, annotations: Path | None, split: str) -> list[Row]
     if annotations is None:
         return rows
     by_key = {(record["question_id"], record["image_id"]): record for record in read_annotations(annotations)}
-    if strays := sorted({key[0] for key in by_key.keys() ^ {(row["question_id"], row["image_id"]) for row in rows}}):
+    asked = {(row["question_id"], row["image_id"]) for row in rows}
+    if strays := sorted({str(question_id) for question_id, _ in by_key.keys() ^ asked}):
         raise LatError(
             f"{questions} and {annotations} disagree: these question ids are in only one, or on different images: "
             f"{some(strays)}."
