@@ -53,6 +53,7 @@ stages:
       cmd: python -m lat.stages.train ${item} data/tables data/regions.zarr data/words.zarr results/${item}
       deps:
         - data/fingerprints/train/${item}.json
+        - data/files/start/${item}.json
         - data/tables/questions.parquet
         - data/tables/captions.parquet
         - data/regions.zarr

@@ -53,19 +53,20 @@ def test_a_store_takes_ids_and_a_dataset_takes_positions(path):
     assert ConcatDataset([Subset(dataset, [3]), dataset])[0].name == NAMES[3]
     assert lat.open_dataset(path, [1, NAMES[0]]).names == [NAMES[3], NAMES[0]]
     assert (2 in store, NAMES[0] in store, 4 in store) == (True, True, False)
-    for by_id in (store, Subset(store, [0, 1])):
-        with pytest.raises(LatError, match="open_dataset"):
-            next(iter(DataLoader(by_id, collate_fn=lat.collate)))
+    for loaded, names in ((store, NAMES), (Subset(store, [3, 0]), [NAMES[3], NAMES[0]])):
+        assert next(iter(DataLoader(loaded, batch_size=4, collate_fn=lat.collate)))["names"] == names
     with pytest.raises(TypeError, match="takes positions"):
         dataset["2"]
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
-@pytest.mark.parametrize("start", [None, "fork", "spawn"])
-def test_batches_are_padded_and_masked(path, start):
+@pytest.mark.parametrize(
+    ("start", "opening"), [(None, lat.open_dataset), ("fork", lat.open_store), ("spawn", lat.open_dataset)]
+)
+def test_batches_are_padded_and_masked(path, start, opening):
     workers = {"num_workers": 1, "multiprocessing_context": start} if start else {}
     seen = []
-    for batch in DataLoader(lat.open_dataset(path), batch_size=3, shuffle=True, collate_fn=lat.collate, **workers):
+    for batch in DataLoader(opening(path), batch_size=3, shuffle=True, collate_fn=lat.collate, **workers):
         assert (batch["features"].dtype, batch["labels"].dtype) == (torch.float32, torch.int64)
         for row, name in enumerate(batch["names"]):
             seen.append(name)

@@ -18,3 +18,9 @@ def find_project(path: Path) -> Path | None:
     """The project that `path` is in, if any."""
     path = path.resolve()
     return next(filter(is_project, [path, *path.parents]), None)
+
+
+def checkpoint_folder(path: Path) -> Path:
+    """A model's results folder stands for the checkpoint in it."""
+    path = path.expanduser()
+    return path / "checkpoint" if (path / "checkpoint").is_dir() else path

@@ -33,6 +33,17 @@ def entry(params: dict[str, Any], section: str, key: str, setting: str = "The ke
     return values
 
 
+def model_entry(params: dict[str, Any], key: str) -> dict[str, Any]:
+    """An entry with `like` takes the settings that it does not give from that other entry."""
+    values, chain = dict(entry(params, "models", key)), [key]
+    while (other := values.pop("like", None)) is not None:
+        if other in chain:
+            raise LatError(f"models.{key} is like itself: {', '.join([*chain, other])}.")
+        values = entry(params, "models", str(other), f"models.{chain[-1]}.like") | values
+        chain.append(other)
+    return values
+
+
 def _parts(entries: dict[str, Any], keys: object, where: str) -> list[dict[str, Any]]:
     """Copies of the entries that `keys` name, so that a store or a checkpoint holds all that made it."""
     choices = [key for key, values in entries.items() if not PART_SETTINGS & values.keys()]

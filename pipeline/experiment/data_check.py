@@ -5,6 +5,7 @@ from pathlib import Path
 from ..runtime.console import say
 from ..runtime.errors import LatError, some
 from ..store.tables import SPLITS
+from ..training.fine_tuning import load_start
 from ..training.settings import ModelSettings
 
 
@@ -18,7 +19,10 @@ def check_model_on_data(key: str, settings: ModelSettings, tables: Path) -> None
     if not (splits["train"] and splits["val"]):
         raise LatError(f"{key} needs {task.title or settings.task} examples in both train and val.")
     try:
-        task.outputs = task.choose_outputs(examples)
+        if start := load_start(settings):
+            task.outputs = [*start.outputs, *task.new_outputs(start.outputs, examples)]
+        else:
+            task.outputs = task.choose_outputs(examples)
     except LatError as error:
         raise LatError(f"{key}: {error}") from None
 

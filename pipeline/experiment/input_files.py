@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Any
 
+from ..config.locations import checkpoint_folder
 from ..config.named_files import hash_named_files
-from ..config.params import entry, parse_entry
+from ..config.params import entry, model_entry, parse_entry
 from ..config.selection import SELECTORS
-from ..io.files import write_json
+from ..io.files import read_json, write_json
 
 
 def dataset_files(params: dict[str, Any], key: str) -> dict[str, Any]:
@@ -19,3 +20,13 @@ def write_input_files(params: dict[str, Any], out: Path) -> None:
     write_json(out / "dataset.json", dataset_files(params, params["dataset"]))
     for setting in ("features", "words"):
         write_json(out / f"{setting}.json", hash_named_files(entry(params, SELECTORS[setting], params[setting])))
+    for key in params["train"]:
+        write_json(out / "start" / f"{key}.json", _start_files(model_entry(params, key).get("start")))
+
+
+def _start_files(start: str | None) -> dict[str, str]:
+    """The hashes in the config of the checkpoint that a model starts from, if that is on this machine."""
+    if not start:
+        return {}
+    config = checkpoint_folder(Path(start)) / "config.json"
+    return read_json(config).get("files", {}) if config.is_file() else {}

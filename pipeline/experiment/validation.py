@@ -16,6 +16,7 @@ from ..runtime.errors import LatError
 from ..training.settings import ModelSettings, read_model
 from ..words.base import WordSettings
 from .shared_space import check_shared_space
+from .start_check import check_start
 
 Section = dict[str, dict[str, Any]]
 
@@ -71,6 +72,7 @@ def check_params(params: dict[str, Any]) -> Experiment:
             raise LatError(f"{setting} is {params[setting]}. {error}") from None
     for key, model in trained.items():
         check_shared_space(key, model, selected["features"], selected["words"])
+        check_start(key, model, selected["features"], selected["words"], trained)
     if not Path(path := selected["dataset"].path).exists():
         raise LatError(f"datasets.{params['dataset']}.path is {path}, which does not exist.")
     return Experiment(**selected, models=trained)

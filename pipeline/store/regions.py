@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
@@ -47,12 +47,9 @@ class RegionStore(Store):
         """An image by its name or id. A number is an id, and never a position."""
         return self.named(self.row(image))
 
-    def __getitems__(self, positions: list[int]) -> NoReturn:
-        """A torch DataLoader calls this if it exists. Otherwise its positions would be taken for ids."""
-        raise LatError(
-            "A DataLoader asks for images by position, and this object finds them by id. "
-            f"Give it lat.open_dataset({str(self.path)!r}), with collate_fn=lat.collate."
-        )
+    def __getitems__(self, positions: list[int]) -> list[NamedRegions]:
+        """A torch DataLoader calls this for each batch. It asks by position, and never by id."""
+        return [self.named(position) for position in positions]
 
     def __iter__(self) -> Iterator[NamedRegions]:
         return self.stream(range(len(self)))

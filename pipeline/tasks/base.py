@@ -67,6 +67,11 @@ class BaseTask(ABC):
     def choose_outputs(self, examples: pa.Table) -> list[str]:
         return []
 
+    def new_outputs(self, known: list[str], examples: pa.Table) -> list[str]:
+        """What a model that starts with the `known` outputs must add for these examples."""
+        present = set(known)
+        return [output for output in self.choose_outputs(examples) if output not in present]
+
     def sizes(self, vocabulary: int) -> tuple[int, ...]:
         """A named tuple of the model's positional arguments after `feature_width` and `word_width`."""
         return ()

@@ -76,6 +76,12 @@ class Task(BaseTask):
             raise LatError(f"No answer occurs {self.min_answer_count} times. Lower the model's min_answer_count.")
         return kept
 
+    def new_outputs(self, known: list[str], examples: pa.Table) -> list[str]:
+        """Another spelling of a known answer, such as "two" for "2", is not new."""
+        form_of = answer_form(examples["answers"])
+        present = set(map(form_of, known))
+        return [answer for answer in self.choose_outputs(examples) if form_of(answer) not in present]
+
     def sizes(self, vocabulary: int) -> ClassifierSizes:
         return ClassifierSizes(vocabulary, answers=len(self.outputs))
 

@@ -10,6 +10,7 @@ SKIPPED_FILES = (
     "pipeline/training/cache_key.py",
     "pipeline/training/checkpoint.py",
     "pipeline/training/curves.py",
+    "pipeline/training/finding.py",
     "pipeline/training/probe.py",
     "pipeline/training/resuming.py",
     "pipeline/training/settings.py",

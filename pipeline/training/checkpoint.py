@@ -14,6 +14,7 @@ from ..config.cache_keys import code_hash
 from ..config.git import revision
 from ..config.locations import ROOT, find_project
 from ..config.named_files import without_file_settings
+from ..config.settings import Entry
 from ..io.files import read_json, write_json
 from ..io.hashing import hash_files
 from ..io.staging import staged
@@ -21,6 +22,7 @@ from ..runtime.errors import LatError
 from ..store.base import Store
 from .batches import Batcher
 from .loader import Loader
+from .model_card import model_card
 from .network import build_network
 from .probe import is_same_output, probe_region_counts, run_probe
 from .settings import ModelSettings, parse_model
@@ -44,12 +46,19 @@ class Checkpoint:
 
     def check_store(self, kind: str, store: Store) -> None:
         """Refuses a `regions` or `words` store that was made differently from the one that it was trained on."""
-        now, then = (each | each["settings"] for each in (store.provenance, self.config[kind]))
+        self._check_same(kind, store.provenance, ["weights_sha256", "classes"], str(store.path))
+
+    def check_entry(self, kind: str, settings: Entry) -> None:
+        """As much of `check_store` as can be done before the store is made."""
+        self._check_same(kind, {"settings": settings.model_dump()}, [], "the selected ones")
+
+    def _check_same(self, kind: str, provenance: dict[str, Any], facts: list[str], name: str) -> None:
+        now, then = (each | each["settings"] for each in (provenance, self.config[kind]))
         # Weights are compared by their hashes, wherever they lie. Imported files have none, so their paths count.
         compared = [*without_file_settings(now["settings"]), *now["settings"].keys() & {"files"}]
-        for key in ("weights_sha256", "classes", *compared):
+        for key in (*facts, *compared):
             if now[key] != then.get(key):
-                raise LatError(f"{self.path} was trained on other {kind} than {store.path}: {key} differs.")
+                raise LatError(f"{self.path} was trained on other {kind} than {name}: {key} differs.")
 
     def attach(self, loader: Loader) -> None:
         """Makes `loader` use this checkpoint's vocabularies."""
@@ -96,6 +105,8 @@ def save_checkpoint(
             "files": hash_files(folder, [VOCABULARY, *tensors]),
         }
         write_json(folder / CONFIG, config)
+        # It has no hash in the config, so that it can be edited before the checkpoint is shared.
+        (folder / "README.md").write_text(model_card(config, loader.task), encoding="utf-8")
 
 
 def load_checkpoint(path: Path, prediction_settings: dict[str, Any] | None = None) -> Checkpoint:

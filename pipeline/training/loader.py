@@ -54,10 +54,14 @@ class Loader:
     def choose_outputs(self) -> None:
         """Sets a new model's answers or words from the examples. A text tower gives the answers their vectors."""
         self.task.outputs = self.task.choose_outputs(self.examples)
-        if self.task.has_question and self.task.outputs and (phrases := self.words.phrases):
-            rows = {text: row for row, text in enumerate(phrases.texts)}
-            answers = phrases.vectors[[rows[answer_phrase(answer)] for answer in self.task.outputs]]
-            self.adopt(self.words.vocabulary, {"answers": torch.from_numpy(answers).float()})
+        if self.task.has_question and self.task.outputs and self.words.phrases:
+            self.adopt(self.words.vocabulary, {"answers": self.answer_vectors(self.task.outputs)})
+
+    def answer_vectors(self, answers: list[str]) -> torch.Tensor:
+        phrases = self.words.phrases
+        assert phrases, "only a text tower's store has them"
+        rows = {text: row for row, text in enumerate(phrases.texts)}
+        return torch.from_numpy(phrases.vectors[[rows[answer_phrase(answer)] for answer in answers]]).float()
 
     def adopt(self, vocabulary: list[str], vectors: dict[str, torch.Tensor]) -> None:
         """Numbers the words as in a model's vocabulary. Its `vectors` replace the word store's."""

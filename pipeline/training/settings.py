@@ -8,7 +8,7 @@ from torch import nn
 
 from ...models.layers.bounds import Rate, Size
 from ..config.locations import ROOT
-from ..config.params import entry
+from ..config.params import model_entry
 from ..config.settings import Entry
 from ..config.sources import load_source
 from ..runtime.errors import LatError
@@ -31,6 +31,7 @@ class ModelSettings(Entry):
     precision: Literal["auto", "float32"] = "float32"
     processes: Size = 1
     cuda_graphs: bool = False
+    start: str | None = Field(None, min_length=1)  # a checkpoint to fine-tune: a folder, or a Hub name
 
     @property
     def task_source(self) -> str:
@@ -68,6 +69,10 @@ class ModelSettings(Entry):
         names = _keywords(_task_class(self.task, "task")).keys() - self.for_prediction().keys()
         return self.model_dump(include=names)
 
+    def for_network(self) -> dict[str, Any]:
+        """The values that the model's constructor takes."""
+        return self.model_dump(include=set(_keywords(model_class(self.source, "source"))))
+
     @property
     def model_code(self) -> tuple[str, str]:
         """The model's file and class."""
@@ -89,14 +94,7 @@ def parse_model(key: str, values: dict[str, Any]) -> ModelSettings:
 
 
 def read_model(params: dict[str, Any], key: str, changes: dict[str, Any] | None = None) -> ModelSettings:
-    """An entry with `like` takes the settings that it does not give from that other entry."""
-    values, chain = dict(entry(params, "models", key)), [key]
-    while (other := values.pop("like", None)) is not None:
-        if other in chain:
-            raise LatError(f"models.{key} is like itself: {', '.join([*chain, other])}.")
-        values = entry(params, "models", str(other), f"models.{chain[-1]}.like") | values
-        chain.append(other)
-    return parse_model(key, values | (changes or {}))
+    return parse_model(key, model_entry(params, key) | (changes or {}))
 
 
 def _keywords(kind: Any) -> dict[str, Any]:

@@ -24,5 +24,11 @@ def example_hashes(loader: Loader, split: Split) -> dict[str, Tensor]:
     return {kind: torch.from_numpy(values) for kind, values in found.items()}
 
 
+def merge_hashes(earlier: dict[str, Tensor], later: dict[str, Tensor]) -> dict[str, Tensor]:
+    """A model that starts from a checkpoint has also been trained on all that the checkpoint was."""
+    both = {kind: torch.cat([earlier[kind], later[kind]]).unique() for kind in earlier.keys() & later.keys()}
+    return earlier | later | both
+
+
 def _hashes(texts: list[str]) -> np.ndarray:
     return np.frombuffer(b"".join(hashlib.blake2b(text.encode(), digest_size=8).digest() for text in texts), np.int64)

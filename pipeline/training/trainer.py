@@ -15,9 +15,10 @@ from torch import Tensor, nn
 from ..runtime.console import say
 from ..runtime.errors import LatError
 from .cache_key import training_key
-from .checkpoint import Checkpoint, load_checkpoint, save_checkpoint
+from .checkpoint import WEIGHTS, Checkpoint, load_checkpoint, save_checkpoint
 from .curves import curves
 from .distributed import World, run_distributed
+from .fine_tuning import check_same_network, copy_weights, extend_vocabularies, load_start
 from .inference import predict
 from .loader import Loader
 from .network import build_network
@@ -25,7 +26,7 @@ from .recipe import learning_rate
 from .resuming import StateFile
 from .settings import ModelSettings, parse_model
 from .steps import Steps
-from .trained_on import example_hashes
+from .trained_on import example_hashes, merge_hashes
 
 CHECK_STEPS = 100  # losses are read only this often, because reading one makes the host wait for the GPU
 
@@ -41,7 +42,9 @@ def train(
     """Writes `curves` and `checkpoint` under `out`. Test is never read.
 
     The epoch that is kept has the best val score, or is the last when val is trained on.
+    `start` takes the place of the checkpoint that the settings name.
     """
+    start = start or load_start(settings)
     if settings.processes == 1:
         return Run(settings, loader, seed, start, World()).finish(out, save_seconds)
     arguments = settings.model_dump(), loader.paths, seed, out, start.path if start else None, save_seconds
@@ -68,10 +71,15 @@ class Run:
         self, settings: ModelSettings, loader: Loader, seed: int, start: Checkpoint | None, world: World
     ) -> None:
         self.settings, self.loader, self.task, self.seed, self.world = settings, loader, loader.task, seed, world
+        self.start = start
         if start:
+            check_same_network(settings, start)
+        if not start:
+            loader.choose_outputs()
+        elif self.task.continues:
             start.attach(loader)
         else:
-            loader.choose_outputs()
+            extend_vocabularies(loader, start)
         self.training, self.validation = loader.split("train"), loader.split("val")
         if not (self.training and self.validation):
             raise LatError(f"The data set needs {settings.task} examples in both train and val.")
@@ -101,7 +109,18 @@ class Run:
         return self.model
 
     def _save(self, out: Path, epoch: int, examples: int, trained_on: dict[str, Tensor]) -> None:
-        facts = {"seed": self.seed, "generated": self.loader.generated, "epoch": epoch, "examples": examples}
+        facts: dict[str, Any] = {
+            "seed": self.seed,
+            "generated": self.loader.generated,
+            "epoch": epoch,
+            "examples": examples,
+        }
+        if epoch and not self.task.trains_on_val:
+            logged = self.state.history[epoch - 1]
+            facts["val"] = {name.partition("/")[2]: value for name, value in logged.items() if name != "train/loss"}
+        if self.start:
+            facts["start_sha256"] = self.start.config["files"][WEIGHTS]
+            trained_on = merge_hashes(self.start.trained_on, trained_on)
         save_checkpoint(out / "checkpoint", self.model, self.settings, self.loader, facts, trained_on)
 
     def _train_remaining_epochs(self, out: Path) -> None:
@@ -168,8 +187,5 @@ def _initial_model(settings: ModelSettings, loader: Loader, start: Checkpoint | 
     words = loader.batcher.trained_vectors["Q"], loader.batcher.vocabulary, loader.words.provenance
     model = build_network(settings, loader.task, loader.widths[0], *words)
     if start:
-        try:
-            model.load_state_dict(start.model.state_dict())
-        except RuntimeError:
-            raise LatError(f"This model continues {start.path}, so it must have the same sizes and `lat`.") from None
+        copy_weights(start, model, loader)
     return model
