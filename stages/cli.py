@@ -33,15 +33,21 @@ Trust = Annotated[bool, typer.Option("--trust", help="Load a detectron2 config t
 def init(
     directory: Annotated[Path, typer.Argument(help="A new or empty folder.")],
     data: Annotated[Path | None, typer.Option(help="Images with questions or captions, used in place.")] = None,
+    changes: Annotated[
+        list[str] | None, typer.Option("--set", "-S", help="A setting for --data, as in -S 'columns={image: photo}'.")
+    ] = None,
 ) -> None:
     """Start a Git and DVC project, with its own copy of the source to edit."""
     from ..pipeline.config.git import git
+    from ..pipeline.config.params import parse_changes
     from ..pipeline.config.project import check_new_folder, create_project
     from ..pipeline.experiment.lock_file import LOCK, write_first_lock
     from ..pipeline.experiment.own_data import inspect_folder
 
+    if changes and not data:
+        raise LatError("--set says how to read the folder of --data. Give that too.")
     check_new_folder(directory)
-    create_project(directory, inspect_folder(data, directory) if data else None)
+    create_project(directory, inspect_folder(data, directory, parse_changes(changes or [])) if data else None)
     write_first_lock(directory)
     git(directory, "add", str(LOCK))
     git(directory, "commit", "--message", "Start a LAT project")
@@ -157,8 +163,9 @@ def serve(
 
 @score.command("vqa")
 def score_vqa(
-    annotations: Annotated[Path, typer.Argument(help="A VQA annotation file.")],
+    annotations: Annotated[Path, typer.Argument(help="A VQA annotation file, or any table of questions.")],
     results: Annotated[Path, typer.Argument(help="A JSON list of question_id and answer.")],
+    sets: Annotated[bool | None, typer.Option(help="Compare answers such as `a, b` as sets, or not.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """The official VQA accuracy, overall and by answer type."""
@@ -166,12 +173,12 @@ def score_vqa(
 
     gc.disable()  # the collector would scan millions of answers, and find nothing to free
 
-    _show_scores(result_files.score_vqa(annotations, results), as_json)
+    _show_scores(result_files.score_vqa(annotations, results, sets), as_json)
 
 
 @score.command("captions")
 def score_captions(
-    references: Annotated[Path, typer.Argument(help="A COCO or Karpathy caption file.")],
+    references: Annotated[Path, typer.Argument(help="A COCO or Karpathy file, or any table of captions.")],
     results: Annotated[Path, typer.Argument(help="A JSON list of image_id and caption.")],
     spice: Annotated[bool, typer.Option(help="SPICE is slow, and first downloads CoreNLP.")] = True,
     as_json: AsJson = False,

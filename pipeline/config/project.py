@@ -4,7 +4,7 @@ import re
 import shutil
 from importlib import import_module
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML
 
@@ -37,7 +37,7 @@ BASE_TRAILER = "LAT-Files"  # marks a commit that holds LAT's files with no edit
 class OwnData(NamedTuple):
     """What `lat init --data` selects in params.yaml."""
 
-    entry: dict[str, str]  # of `datasets`
+    entry: dict[str, Any]  # of `datasets`
     models: list[str]
 
 

@@ -37,13 +37,13 @@ def make_questions(
 
 
 def _merge_annotators(rows: list[Row], merge_rows: bool | None, notes: list[str]) -> list[Row]:
-    """Rows of one answer each with the same image, question, split and id become one question."""
+    """Rows of one answer each with the same image, question and split become one, unless their ids differ."""
     if merge_rows is False:
         return rows
     wording_of = cache(wording)
     groups = defaultdict(list)
     for index, row in enumerate(rows):
-        key = row["image"], wording_of(row["question"]), row["split"], row.get("question_id")
+        key = row["image"], wording_of(row["question"]), row["split"], None if merge_rows else row.get("question_id")
         groups[key if len(row["answers"]) == 1 else index].append(row)
     repeated = [group for group in groups.values() if len(group) > 1]
     if not repeated:

@@ -7,14 +7,15 @@ from pydantic import Field
 
 from ..io.image_files import is_box_file
 from ..runtime.errors import LatError, some
-from ..store.tables import SPLITS, Row, Tables, separate_left_out
+from ..store.tables import Row, Tables, separate_left_out
 from .base import DatasetSettings
 from .counts import asks_for_a_count, mark_by_wording, typed_count
-from .formats.examples import ExampleTable, ReadingSettings
-from .formats.split_names import split_in_folders
+from .formats.examples import ReadingSettings
 from .published_rules import apply_published_rules
-from .questions import make_questions, wording
+from .questions import make_questions
+from .repeated_rows import drop_repeated_rows
 from .splits import assign_splits
+from .splits_of_images import complete_splits
 from .table_files import TableFiles
 
 
@@ -31,8 +32,10 @@ class Settings(DatasetSettings, ReadingSettings):
         rules = apply_published_rules([table for table in found.tables if table.kind == "questions"])
         notes: list[str] = []
         for table in found.tables:
-            notes += _complete_splits(table, found)
-        notes += _drop_repeats(found.tables) + _mark_incomplete(found)
+            if table.unwanted:
+                notes.append(f"`only` leaves out {table.unwanted:,} rows of {found.name_of(table)}.")
+            notes += complete_splits(table, found)
+        notes += drop_repeated_rows(found.tables) + _mark_incomplete(found)
         rows, left_out = separate_left_out([row for table in found.tables for row in table.rows])
         notes += self._check_left_out(rows, left_out)
 
@@ -69,67 +72,6 @@ class Settings(DatasetSettings, ReadingSettings):
         if not missing:
             return []
         return [f"Missing images: {len(missing):,}, so {len(without_image):,} rows are left out: {some(missing, 20)}."]
-
-
-def _complete_splits(table: ExampleTable, found: TableFiles) -> list[str]:
-    """A table that gives no split takes them from lists of images, or from its images' folders. Returns notes."""
-    name = found.name_of(table)
-    notes = [f"`only` leaves out {table.unwanted:,} rows of {name}."] if table.unwanted else []
-    if any(row["split"] for row in table.rows):
-        column = table.columns.get("split", ["split"])[0]
-        is_usual = column.strip().lower() == "split"
-        return notes if is_usual else [*notes, f"The splits of {name} are taken from its column `{column}`."]
-
-    if found.image_lists:
-        listed: dict[str, str] = {}
-        for list_name, (split, images) in found.image_lists.items():
-            if shared := sorted(image for image in images if listed.setdefault(image, split) != split):
-                raise LatError(f"{list_name} lists images that are also in another split's list: {some(shared)}.")
-        has_train = "train" in listed.values()
-        for row in table.rows:
-            row["split"] = listed.get(row["image"])
-            if has_train and not row["split"]:  # adding it to a split would change a published data set
-                row.setdefault("left_out", "unlisted_image")
-        return [*notes, f"The splits of {name} are taken from {some(list(found.image_lists))}."]
-
-    by_folder = {image: split_in_folders(image) for image in {row["image"] for row in table.rows}}
-    splits = {by_folder[row["image"]] for row in table.rows if "left_out" not in row}
-    if None in splits or len(splits) < 2:
-        return notes
-    for row in table.rows:
-        row["split"] = by_folder[row["image"]]
-    return [*notes, f"The splits of {name} are taken from the names of its images' folders."]
-
-
-def _drop_repeats(tables: list[ExampleTable]) -> list[str]:
-    """A row that stands in two files counts once. It stays in the later split, so that no scored row is trained on."""
-    notes = []
-    for kind in ("questions", "captions"):
-        alike = [table for table in tables if table.kind == kind]
-        if len(alike) < 2:
-            continue
-        has_ids = all("question_id" in table.columns for table in alike)
-        owners: dict[
-            tuple[object, ...], tuple[int, int]
-        ] = {}  # for each row: the rank of its best split, and its table
-        keys = [[_row_key(row, has_ids) for row in table.rows] for table in alike]
-        for index, table in enumerate(alike):
-            for key, row in zip(keys[index], table.rows, strict=True):
-                rank = SPLITS.index(row["split"]) if row["split"] else -1
-                if key not in owners or rank > owners[key][0]:
-                    owners[key] = rank, index
-        before = sum(len(table.rows) for table in alike)
-        for index, table in enumerate(alike):
-            table.rows = [row for key, row in zip(keys[index], table.rows, strict=True) if owners[key][1] == index]
-        if dropped := before - sum(len(table.rows) for table in alike):
-            notes.append(f"{dropped:,} rows of {kind} also stand in another file, and count once.")
-    return notes
-
-
-def _row_key(row: Row, with_id: bool) -> tuple[object, ...]:
-    if "caption" in row:
-        return row["image"], row["caption"]
-    return row["image"], wording(row["question"]), with_id and str(row.get("question_id")), *row["answers"]
 
 
 def _mark_incomplete(found: TableFiles) -> list[str]:

@@ -95,13 +95,17 @@ class TableFiles:
         except UnknownEncoding as error:
             if required or not name.lower().endswith(".txt"):
                 raise LatError(f"{error} Or give its encoding with a setting such as `encoding: cp1251`.") from None
-            self.not_read["not UTF-8, UTF-16 or Windows-1252, and `encoding` is not set"].append(name)
+            self.not_read["in an unknown encoding, which the setting `encoding` can give"].append(name)
         except NotATable as error:
             if self._read_image_list(name):
                 return
             if required:
                 raise LatError(f"{error} {HOW_TO_NAME_COLUMNS}") from None
             self.not_read[error.reason].append(name)
+        except LatError as error:
+            if required:
+                raise
+            raise LatError(f"{error} If it is no part of the data, list those that are: `tables: [NAME]`.") from None
         else:
             self.tables += tables
             for title in other_titles:
@@ -112,7 +116,7 @@ class TableFiles:
         split = named_split(PurePosixPath(name).name, self.settings)
         if not split or not name.lower().endswith(".txt"):
             return False
-        cells = [line.strip() for line in read_lines(self.folder / name) if line.strip()]
+        cells = [line.strip() for line in read_lines(self.folder / name, self.settings.encoding) if line.strip()]
         found = [self.finder.matches(cell, split=split) for cell in cells]
         images = {matches[0] for matches in found if len(matches) == 1}
         if len(images) <= len(cells) / 2:
@@ -162,7 +166,7 @@ class TableFiles:
         taken = {name for names in table.columns.values() for name in names}
         if unused := [name for name in table.sheet.columns if name.strip() and name not in taken]:
             roles.append(f"not used: {describe_heading(unused)}")
-        encoding = f", read as {table.encoding}" if table.encoding not in (None, "utf_8") else ""
+        encoding = f" (read as {table.encoding})" if table.encoding not in (None, "utf_8") else ""
         lines = [f"{self.name_of(table)}{encoding} holds {table.kind}. Rows: {splits or 'none'}."]
         lines.append(f"  Columns: {'; '.join(roles)}.")
         example = next((row for row in table.rows if "left_out" not in row), None)

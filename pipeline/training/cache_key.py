@@ -15,7 +15,6 @@ SKIPPED_FILES = (
     "pipeline/training/settings.py",
     "pipeline/training/trained_on.py",
     "pipeline/metrics/captions.py",
-    "pipeline/metrics/result_files.py",
 )
 EVALUATION_METHODS = ("values", "attention", "truths", "groups", "write", "best_possible_score", "output_tensors")
 

@@ -3,6 +3,7 @@
 import hashlib
 
 import numpy as np
+import pyarrow as pa
 import torch
 from torch import Tensor
 
@@ -19,9 +20,13 @@ def example_hashes(loader: Loader, split: Split) -> dict[str, Tensor]:
         words = _hashes([" ".join(tokenize(text)) for text in texts.dictionary.to_pylist()])
         sources = examples["source"].combine_chunks().dictionary_encode()
         found["questions"] = found["images"] ^ words[texts.indices]
-        ids = _hashes(sources.dictionary.to_pylist())[sources.indices] + examples["question_id"].to_numpy()
+        ids = _hashes(sources.dictionary.to_pylist())[sources.indices] + _id_numbers(examples["question_id"])
         found["ids"] = found["questions"] ^ ids
     return {kind: torch.from_numpy(values) for kind, values in found.items()}
+
+
+def _id_numbers(ids: pa.ChunkedArray) -> np.ndarray:
+    return _hashes(ids.to_pylist()) if pa.types.is_string(ids.type) else ids.to_numpy()
 
 
 def _hashes(texts: list[str]) -> np.ndarray:

@@ -28,22 +28,23 @@ def read_separated(path: Path, lines: list[str], is_heading: IsHeading) -> Sheet
 
 
 def _parse(path: Path, lines: list[str], top: int, separator: str, quoting: Any) -> Sheet:
-    """A row's place is its last line."""
+    """A row's place is its first line, since a quoted cell may take several."""
     text = (f"{line}\n" for line in lines[top:])
     reader = csv.reader(text, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True)
     rows: dict[int, Any] = {}
+    last = top  # the number of the last line that was read without a problem
     try:
         heading = next(reader)
         last = top + reader.line_num
         for cells in reader:
-            first, last = last + 1, top + reader.line_num
+            end = top + reader.line_num
             if len(cells) > len(heading) and any(map(str.strip, cells[len(heading) :])):
                 raise csv.Error(f"it has more cells than the heading. Put quotes around text that holds {separator!r}")
-            if first < last and any(_looks_like_a_row(line, separator, len(heading)) for line in lines[first:last]):
-                raise csv.Error(f"a quote that opens on line {first} closes only here, which would merge these rows")
-            rows[last] = cells
+            if any(_looks_like_a_row(line, separator, len(heading)) for line in lines[last + 1 : end]):
+                raise csv.Error(f"a quote opens on line {last + 1} and closes only on line {end}, which merges rows")
+            rows[last + 1], last = cells, end
     except csv.Error as error:
-        raise LatError(f"{path}, line {top + reader.line_num}: {error}.") from None
+        raise LatError(f"{path}, line {last + 1}: {error}.") from None
     return sheet_from_rows(heading, rows, "line")
 
 

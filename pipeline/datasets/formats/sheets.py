@@ -11,7 +11,7 @@ from .csv_sheets import read_separated
 from .json_sheets import read_json_lines, read_json_sheets
 from .line_sheets import read_without_heading
 from .sheet import HEADING_ROWS, IsHeading, NotATable, Sheet, describe_heading, sheet_from_rows
-from .text import Decoded, decode, split_lines
+from .text import decode, split_lines
 
 SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".token", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx")
 
@@ -24,7 +24,7 @@ def read_sheets(path: Path, is_heading: IsHeading, encoding: str | None) -> tupl
     if suffix == ".parquet":
         return [_read_parquet(path, is_heading)], None
 
-    text, encoding = _read_as(path, encoding) if encoding else decode(path.read_bytes(), path)
+    text, encoding = decode(path.read_bytes(), path, encoding)
     if not text.strip():
         raise NotATable(path, "it is empty")
     if suffix == ".json":
@@ -36,13 +36,6 @@ def read_sheets(path: Path, is_heading: IsHeading, encoding: str | None) -> tupl
         return [sheet], encoding
     first = next(line for line in lines if line.strip())
     raise NotATable(path, f"no heading row with the columns that LAT needs. It starts with {first[:100]!r}")
-
-
-def _read_as(path: Path, encoding: str) -> Decoded:
-    try:
-        return Decoded(path.read_bytes().decode(encoding).removeprefix("\N{BYTE ORDER MARK}"), encoding)
-    except (UnicodeError, LookupError) as error:
-        raise LatError(f"{path} can't be read with `encoding: {encoding}`: {error}.") from None
 
 
 def _read_parquet(path: Path, is_heading: IsHeading) -> Sheet:
