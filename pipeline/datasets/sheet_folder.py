@@ -43,6 +43,7 @@ class Settings(DatasetSettings, ReadingSettings):
         is_counting = asks_for_a_count(self.counting_phrases)
         counting = [row for row in answers if row["answers"] and is_counting(row["question"])]
         hashes = {row["image"]: files[row["image"]] for row in rows}
+        has_splits = any(row["split"] for row in rows)
         notes += assign_splits([answers, captions, counting], hashes)
 
         questions, rules, question_notes = make_questions(answers, rules, self.merge_rows, self.answer_sets)
@@ -59,7 +60,7 @@ class Settings(DatasetSettings, ReadingSettings):
 
         boxes = {str(folder / name): each for name, each in files.items() if is_box_file(name)}
         images = dict(sorted(hashes.items()))
-        return Tables(folder, images, questions, captions, boxes, left_out=left_out, notes=notes, answer_rules=rules)
+        return Tables(folder, images, questions, captions, boxes, left_out=left_out, notes=notes, answer_rules=rules, has_splits=has_splits)
 
     def _check_left_out(self, rows: list[Row], left_out: list[Row]) -> list[str]:
         """Refuses a folder that is mostly unusable, and otherwise returns a note on its missing images."""

@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -34,20 +35,12 @@ def inspect_folder(data: Path, project: Path, changes: dict[str, Any] | None = N
         raise LatError(f"{project} is inside the data folder {data}. Put the project beside it.")
     if "${" in str(data):
         raise LatError(f"DVC would read the ${{...}} in {data} as a setting. Rename the folder.")
-    files = list_files(data)
-    source = VQA_FOLDER if has_official_names(files) else SHEET_FOLDER
-    values = {"source": source, "path": str(data)} | (changes or {})
-    settings = parse_entry("datasets", "new", values)
+    values = folder_entry(data, changes or {})
     if values["source"] == VQA_FOLDER:
-        return OwnData(values, [VQA_FOLDER_MODELS["questions" if settings.locate(files).vqa else "captions"]])
+        layout = parse_entry("datasets", "new", values).locate(list_files(data))
+        return OwnData(values, [VQA_FOLDER_MODELS["questions" if layout.vqa else "captions"]])
 
-    try:
-        tables = settings.read(settings.file_hashes(), project)
-    except LatError as error:
-        if not re.search(r"`\w+: ", str(error)):
-            raise
-        # The message names a setting, and there is no params.yaml yet to put it in.
-        raise LatError(f"{error}\n`lat init` takes the setting `name: value` as -S 'name=value'.") from None
+    tables = read_folder(values, project, "lat init")
     check_tables(tables)
     say(describe_tables(tables))
     models = [
@@ -59,6 +52,23 @@ def inspect_folder(data: Path, project: Path, changes: dict[str, Any] | None = N
         raise LatError(f"{data} needs examples in both train and val, and so at least two images.")
     # If none can be trained as it is, all stay selected, so that the user can change their settings.
     return OwnData(values, _trainable(models, tables) or models)
+
+
+def folder_entry(data: Path, changes: dict[str, Any]) -> dict[str, Any]:
+    source = VQA_FOLDER if has_official_names(list_files(data)) else SHEET_FOLDER
+    return {"source": source, "path": str(data)} | changes
+
+
+def read_folder(values: dict[str, Any], out: Path, command: str) -> Tables:
+    """`values` are the folder's entry, and `command` is the one that the user ran."""
+    settings = parse_entry("datasets", "new", values)
+    try:
+        return replace(settings.read(settings.file_hashes(), out), skip_unreadable=settings.skip_unreadable)
+    except LatError as error:
+        if not re.search(r"`\w+: ", str(error)):
+            raise
+        # The message names a setting, and there is no params.yaml to put it in.
+        raise LatError(f"{error}\n`{command}` takes the setting `name: value` as -S 'name=value'.") from None
 
 
 def _trainable(models: list[str], tables: Tables) -> list[str]:

@@ -38,6 +38,13 @@ def staged(target: Path) -> Iterator[Path]:
         raise LatError(f"{target} could not be written: {error.strerror}. Free some space, and run again.") from None
 
 
+def check_unused(out: Path) -> None:
+    """For a path that the user gives, which `staged` would otherwise replace."""
+    is_empty_folder = out.is_dir() and not any(out.iterdir())
+    if out.exists() and not is_empty_folder:
+        raise LatError(f"{out} exists. Choose another path, or remove it.")
+
+
 def remove_abandoned(folder: Path) -> None:
     """Removes the half-written folders that killed runs left in `folder`."""
     for staging in folder.glob(".writing-*"):

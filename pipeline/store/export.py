@@ -9,7 +9,7 @@ import numpy as np
 from ..io.class_names import read_names
 from ..io.image_files import is_image
 from ..io.image_ids import image_id
-from ..io.staging import staged
+from ..io.staging import check_unused, staged
 from ..runtime.console import progress, say
 from ..runtime.errors import LatError, some
 from .export_formats import NPZ_FEATURES, write_npz, write_tsv
@@ -29,7 +29,7 @@ def export_store(
         raise LatError(f"--format is npz or tsv, not {file_format}.")
     if only and (file_format != "npz" or only not in NPZ_FEATURES):
         raise LatError("--only is x or feat, and goes with --format npz.")
-    _check_unused(out)
+    check_unused(out)
     store = RegionStore(path)
     names = read_names(images) if images else store.names
     rows = store.select(names if images else None)
@@ -49,7 +49,7 @@ def export_store(
             write_npz(target, exported(), (only,) if only else NPZ_FEATURES)
         else:
             write_tsv(target, exported())
-        _check_unused(out)  # again, since writing may have taken long
+        check_unused(out)  # again, since writing may have taken long
 
     say(f"Exported {len(rows):,} images to {out}.")
     _report_changed_counts(names, counts, region_count)
@@ -59,12 +59,6 @@ def export_store(
         say(f"LXMERT's batches need as many regions in every image. For that, add --regions {counts.max()}.")
     if file_format == "tsv" and store.is_imported and not images:
         say(f"The rows have ids such as {ids[0]}. If your questions use other names, list those with --images.")
-
-
-def _check_unused(out: Path) -> None:
-    is_empty_folder = out.is_dir() and not any(out.iterdir())
-    if out.exists() and not is_empty_folder:
-        raise LatError(f"{out} exists. Choose another path, or remove it.")
 
 
 def _stem(name: str) -> str:

@@ -69,6 +69,7 @@ class Tables:
     left_out: list[Row] = field(default_factory=list)  # rows that are in no table, each with its reason as `left_out`
     notes: list[str] = field(default_factory=list)  # decisions that LAT made about the data, for people to read
     answer_rules: AnswerRules = field(default_factory=AnswerRules)
+    has_splits: bool = True  # false if the data gave none, so that LAT chose them
 
     def write(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)

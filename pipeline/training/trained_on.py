@@ -1,6 +1,7 @@
 """Hashes of examples, which a checkpoint keeps so that evaluation can tell what it was trained on."""
 
 import hashlib
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +24,12 @@ def example_hashes(loader: Loader, split: Split) -> dict[str, Tensor]:
         ids = _hashes(sources.dictionary.to_pylist())[sources.indices] + _id_numbers(examples["question_id"])
         found["ids"] = found["questions"] ^ ids
     return {kind: torch.from_numpy(values) for kind, values in found.items()}
+
+
+def count_known_images(trained_on: dict[str, Tensor], content_hashes: Iterable[str]) -> int:
+    """How many of the images with these SHA-256 hashes were trained on."""
+    starts = np.frombuffer(b"".join(bytes.fromhex(each)[:8] for each in content_hashes), np.int64)
+    return int(np.isin(starts, trained_on.get("images", [])).sum())
 
 
 def merge_hashes(earlier: dict[str, Tensor], later: dict[str, Tensor]) -> dict[str, Tensor]:
