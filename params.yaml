@@ -240,6 +240,14 @@ models:
     lr_decay_epochs: [5]
     lr_decay: 0.25
     val_caution: 0.02 # the caution with which the epoch is chosen
+  # Ours, for any text. It needs `features: owl` and `words: owl`.
+  count_open:
+    source: models/count_open.py
+    task: count_classes
+    caution: 0.02
+    lr: 0.004
+    batch_size: 32
+    epochs: 8
   # The ablations of the paper's Table 2. `like` takes all other settings from another entry.
   count_no_coattention: {like: count_lat, without: co_attention}
   count_no_l: {like: count_lat, without: l}

@@ -1,13 +1,16 @@
 """Reproducible counting, VQA and captioning with linguistically-aware attention."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from .pipeline.predicting.counter import Count
+    from .pipeline.predicting.pictures import Picture
     from .pipeline.predicting.predictor import Predictor
     from .pipeline.store.regions import RegionStore
 
-__all__ = ["load", "open_store"]
+__all__ = ["count", "load", "open_store"]
 __version__ = "0.3.0"
 
 # In a checkout or a project, the subpackages are beside this folder. Loading them from there, and not from the
@@ -15,6 +18,16 @@ __version__ = "0.3.0"
 _here = Path(__file__).resolve().parent
 if not (_here / "template").is_dir():
     __path__ = [str(_here.parent), str(_here)]
+
+
+def count(image: "Picture", things: str | Sequence[str], *, weights: str | None = None) -> "Count | list[Count]":
+    """Counts anything, with no training: `lat.count("street.jpg", "windows").answer`.
+
+    Several things, or a folder of images, give a list with one count for each image and thing.
+    """
+    from .pipeline.predicting.counter import count
+
+    return count(image, things, weights)
 
 
 def load(

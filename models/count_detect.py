@@ -11,6 +11,8 @@ __all__ = ["CountDetect"]
 class CountDetect(nn.Module):
     """Finds the class with the highest cosine similarity to the question's subject. Returns its (N,) region counts."""
 
+    counts_regions = "open"
+
     def __init__(self, feature_width: int, word_width: int) -> None:
         super().__init__()
 

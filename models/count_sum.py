@@ -38,6 +38,8 @@ class CountSum(nn.Module):
     The constants in `forward` define the untrained rule. Those that multiply a learned term set how fast it learns.
     """
 
+    counts_regions = "open"
+
     def __init__(
         self,
         feature_width: int,

@@ -30,6 +30,23 @@ Trust = Annotated[bool, typer.Option("--trust", help="Load a detectron2 config t
 
 
 @app.command()
+def count(
+    image: Pictures,
+    things: Annotated[list[str], typer.Argument(help='What to count, such as windows or "red cars".')],
+    figure: Annotated[
+        Path | None, typer.Option(help="Draw numbered boxes: a .png, .pdf or .svg, or for a folder, a folder.")
+    ] = None,
+    as_json: AsJson = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV alone.")] = False,
+    weights: Annotated[str | None, typer.Option(help="Another OWL-ViT or OWLv2: a Hub name, or a folder.")] = None,
+) -> None:
+    """Count anything in a photograph, or in each one in a folder. It needs no project and no training."""
+    from .count import count
+
+    count(image, things, figure, as_json, as_csv, weights)
+
+
+@app.command()
 def init(
     directory: Annotated[Path, typer.Argument(help="A new or empty folder.")],
     data: Annotated[Path | None, typer.Option(help="Images with questions or captions, used in place.")] = None,
@@ -79,12 +96,12 @@ def extract(
     given = {"workers": workers, "scheduler": scheduler} if workers or scheduler else {}
     cluster = ClusterSettings.parse(params.get("cluster", {}) | given, "cluster")
 
-    from ..pipeline.detectors.base import DetectorSettings
-    from ..pipeline.extraction import job
+    from ..pipeline.extraction.combining import Features, extract_features
+    from ..pipeline.extraction.job import find_images
 
-    if not isinstance(settings, DetectorSettings):
+    if not isinstance(settings, Features):
         raise LatError(f"{key} is not a detector. Use `lat import` for features that you already hold.")
-    job.extract(images, job.find_images(images), settings, cluster, out, skip_unreadable)
+    extract_features(images, find_images(images), settings, cluster, out, skip_unreadable)
 
 
 @app.command("import")

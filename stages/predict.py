@@ -5,10 +5,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ..pipeline.io.image_files import list_images
-from ..pipeline.predicting.predictor import Predictor, UnreadableImage
+from ..pipeline.predicting.pictures import UnreadableImage
+from ..pipeline.predicting.predictor import Predictor
 from ..pipeline.runtime.console import say
 from ..pipeline.runtime.errors import LatError
+from .images import figure_paths, image_paths
 
 
 def predict(
@@ -24,15 +25,8 @@ def predict(
     """In a folder, an unreadable image is reported at the end, and the others are still answered."""
     predictor, many = Predictor(checkpoint, store, trust, guess), image.is_dir()
     predictor.check_question(question)
-    paths = {name: image / name for name in list_images(image)} if many else {str(image): image}
-    figures = {name: figure / f"{name}.png" if many else figure for name in paths} if figure else {}
-    if figures:
-        from ..pipeline.predicting.figure import check_figure_path
-
-        for name, path in figures.items():
-            check_figure_path(path)
-            if path.resolve() == paths[name].resolve():
-                raise LatError(f"The figure would replace the photograph {path}. Give it another name.")
+    paths = image_paths(image)
+    figures = figure_paths(image, paths, figure)
 
     records: list[dict[str, Any]] = []
     failures, named_classes = [], set()

@@ -17,7 +17,7 @@ from lat.models.irlc import Choices
 from lat.models.layers.decoding import teacher_forced
 from lat.pipeline.config.locations import ROOT
 from lat.pipeline.config.params import read_params
-from lat.pipeline.training.settings import parse_model, read_model
+from lat.pipeline.training.settings import model_class, parse_model, read_model
 
 PARAMS = read_params(ROOT / "params.yaml")
 PARAMS["models"]["updn_relu"] = {"like": "updn_lat", "activation": "relu"}
@@ -47,13 +47,16 @@ class Subject:
         self.settings = parse_model(key, values)
         self.task = self.settings.make_task()
         self.task.outputs = self.task.choose_outputs(EXAMPLES)
+        compares_with_text = getattr(model_class(self.settings.source, "source"), "needs_shared_space", False)
+        self.feature_width = D if compares_with_text else C
         self.model = self.build()
 
     def build(self):
-        return self.settings.make_model(C, D, self.task.sizes(VOCABULARY))
+        return self.settings.make_model(self.feature_width, D, self.task.sizes(VOCABULARY))
 
     def batch(self, regions, words):
         batch = random_batch(regions, words)
+        batch = replace(batch, features=batch.features[..., : self.feature_width])
         return batch if self.task.has_question else with_tokens(batch, len(self.task.outputs))
 
     def resized(self, batch, rows, r, t):

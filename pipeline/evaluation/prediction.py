@@ -25,6 +25,7 @@ class Prediction:
     labels: list[str]
     region_weights: list[list[float]] | None  # one row, or one per word of a caption; None if it does not attend
     counted_class: str | None = None  # for a count: the detector's class that was counted. None marks a guess
+    counted: list[int] | None = None  # the indices of the counted boxes, left to right, if the model can tell them
 
 
 @torch.inference_mode()
@@ -54,8 +55,25 @@ def explain(
             else [""] * count
         )
         boxes = found.boxes.astype(float).round(1).tolist()
-        predictions.append(Prediction(question, answer, words, on_words, found.size, boxes, labels, on_regions))
+        counted = _counted(model, on_regions[0], answer, boxes) if on_regions else None
+        predictions.append(
+            Prediction(question, answer, words, on_words, found.size, boxes, labels, on_regions, counted=counted)
+        )
     return predictions
+
+
+def _counted(model: nn.Module, gates: list[float], answer: Any, boxes: list[list[float]]) -> list[int] | None:
+    """Some models' region weights are gates, which say what was counted. The others' are attention.
+
+    Such a model sets `counts_regions`: to `open` if it counts its open gates, or to `best` if its answer is a number
+    of its best regions.
+    """
+    rule = getattr(getattr(model, "model", model), "counts_regions", None)  # learned words wrap the model
+    if rule is None:
+        return None
+    count = answer if rule == "best" else sum(gate > 0.5 for gate in gates)
+    best_first = sorted(range(len(gates)), key=lambda index: -gates[index])
+    return sorted(best_first[:count], key=lambda index: boxes[index][0] + boxes[index][2])
 
 
 def answer_text(prediction: Prediction) -> str:

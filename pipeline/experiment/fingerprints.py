@@ -40,7 +40,7 @@ def write_fingerprints(experiment: Experiment, out: Path) -> None:
 
 def entry_fingerprint(stage: str, settings: Entry) -> dict[str, Any]:
     """For `prepare`, `extract` or `embed`, with the entry of params.yaml that it runs."""
-    code = code_hash((f"stages/{stage}.py", stage), (settings.source, "Settings"))
+    code = code_hash((f"stages/{stage}.py", stage), *((source, "Settings") for source in settings.sources))
     return {"code": code, "settings": settings.model_dump()}
 
 

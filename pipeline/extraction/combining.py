@@ -55,13 +55,12 @@ def merge(parts: list[Regions], class_counts: list[int], with_features: int) -> 
     """One image's regions from each detector in turn. Only the first `with_features` detectors keep their V."""
     features = [each.features if index < with_features else each.features[:, :0] for index, each in enumerate(parts)]
     first_labels = accumulate(class_counts[:-1], initial=0)
+    labels = [np.asarray(each.labels) + first for each, first in zip(parts, first_labels, strict=True)]
     return Regions(
         features=block_diag(*features),
         boxes=np.concatenate([each.boxes for each in parts]),
         size=parts[0].size,
-        labels=np.concatenate(
-            [np.asarray(each.labels) + first for each, first in zip(parts, first_labels, strict=True)]
-        ),
+        labels=np.concatenate(labels),
         scores=np.concatenate([np.asarray(each.scores) for each in parts]),
     )
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..config.named_files import hash_named_files
-from ..config.params import parse_entry
+from ..config.params import entry, parse_entry
 from ..config.selection import SELECTORS
 from ..experiment.fingerprints import entry_fingerprint, evaluation_fingerprint
 from ..experiment.input_files import dataset_files
@@ -24,7 +24,7 @@ def _fingerprint(node: Node, choices: Choices) -> dict[str, Any]:
         model = choices.model_settings(node.run or "")
         return training_key(model) if node.kind == "train" else evaluation_fingerprint(model)
     section, key = SELECTORS[ENTRY_OF[node.kind]], choices.key(node, ENTRY_OF[node.kind])
-    values = choices.params[section][key]
+    values = entry(choices.params, section, key)
     # `prepare` reads the list of the data set's files from its fingerprint.
     files = dataset_files(choices.params, key) if node.kind == "prepare" else {"named_files": hash_named_files(values)}
     return entry_fingerprint(node.kind, parse_entry(section, key, values)) | files

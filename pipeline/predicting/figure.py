@@ -1,6 +1,7 @@
 """A prediction drawn on its photograph."""
 
 import math
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,12 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
+from matplotlib.patches import Patch, Rectangle
 from PIL import Image
 
 from ..evaluation.prediction import Prediction, answer_text
 from ..runtime.errors import LatError
+from .numbered_boxes import COLOURS, draw_numbered_boxes
 from .strengths import strengths
 
 FORMATS = (".png", ".pdf", ".svg", ".jpg", ".jpeg")
@@ -28,13 +30,47 @@ def check_figure_path(path: Path) -> None:
         raise LatError(f"A figure's name must end in one of {', '.join(FORMATS)}, unlike {path}.")
 
 
-def save_figure(prediction: Prediction, photograph: Image.Image, path: str | Path) -> None:
+def save_figure(figure: Figure, path: str | Path) -> None:
     check_figure_path(path := Path(path))
     path.parent.mkdir(parents=True, exist_ok=True)
-    draw_figure(prediction, photograph).savefig(path, bbox_inches="tight", pad_inches=0.05)
+    figure.savefig(path, bbox_inches="tight", pad_inches=0.05)
+
+
+def draw_counts(boxes_of: dict[str, list[list[float]]], photograph: Image.Image) -> Figure:
+    """Numbers the boxes of each thing that was counted, and gives the counts below."""
+    figure, axes = _counted_panel(photograph, photograph.size, list(boxes_of.values()))
+    keys = [
+        Patch(facecolor=colour, edgecolor="black", linewidth=0.4, label=f"{thing}: {len(boxes)}")
+        for (thing, boxes), colour in zip(boxes_of.items(), cycle(COLOURS))
+    ]
+    legend = axes.legend(handles=keys, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3, fontsize=12, frameon=False)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+    return figure
+
+
+def _counted_panel(
+    photograph: Image.Image, size: tuple[int, int], groups: list[list[list[float]]]
+) -> tuple[Figure, Axes]:
+    """The boxes are in the pixels of an image of that `size`."""
+    photograph = photograph.copy()
+    photograph.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+    inches = WIDTH * min(1, 2 * size[0] / size[1])  # a tall picture is drawn narrower
+    figure = Figure((inches, inches * size[1] / size[0]), DPI)
+    axes = figure.add_axes((0, 0, 1, 1))
+    axes.set_axis_off()
+    draw_numbered_boxes(axes, size, [np.reshape(boxes, (-1, 4)) for boxes in groups], inches)
+    axes.imshow(photograph, extent=(0, *size, 0))
+    axes.set(xlim=(0, size[0]), ylim=(size[1], 0))
+    return figure, axes
 
 
 def draw_figure(prediction: Prediction, photograph: Image.Image) -> Figure:
+    if prediction.counted is not None:
+        counted_boxes = [prediction.boxes[index] for index in prediction.counted]
+        figure, axes = _counted_panel(photograph, prediction.size, [counted_boxes])
+        _question(figure, axes, prediction)
+        return figure
     photograph = photograph.copy()
     photograph.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
     aspect = min(2.0, photograph.height / photograph.width)

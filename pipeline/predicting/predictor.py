@@ -1,8 +1,5 @@
 """A checkpoint, with the detector and the word vectors that it was trained with."""
 
-import io
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -13,28 +10,19 @@ import torch
 from PIL import Image
 
 from ..config.params import nearest_params, parse_entry
-from ..detectors.base import DetectorSettings
 from ..evaluation.prediction import Prediction, explain
 from ..evaluation.scoring import load_as_evaluated
-from ..extraction.extractor import Extractor, Recipe
-from ..io.images import DECODE_ERRORS, decode_image
+from ..extraction.combining import Features
 from ..runtime.device import best_device
 from ..runtime.errors import LatError
 from ..store.image_regions import Regions
-from ..store.regions import COLUMNS, RegionStore
+from ..store.regions import RegionStore
 from ..training.batches import Batcher
-from ..words.base import WordEncoder
 from ..words.counting_questions import DetectorClasses, asks_how_many, counted_phrase
+from ..words.phrases import question_phrases
 from ..words.text import MAX_WORDS, has_allowed_length, tokenize
-
-Picture = str | int | Path | Image.Image  # with a store, it is an image's name or id
-
-# Their region weights say which regions they counted. Other models' weights are attention.
-MODELS_WITH_GATES = ("models/count_sum.py", "models/count_detect.py")
-
-
-class UnreadableImage(LatError):
-    pass
+from .pictures import Picture, open_picture
+from .region_finder import RegionFinder, batch_of_one, detectors_of
 
 
 class NoSuchClass(LatError):
@@ -50,6 +38,7 @@ class Predictor:
         self.model, self.task = self.checkpoint.model.to(self.device), self.checkpoint.settings.make_task()
         self.task.outputs = self.checkpoint.outputs
         self.batcher = Batcher(self.checkpoint.vocabulary, self.checkpoint.vectors, self.device)
+        self._phrase_vectors: dict[str, np.ndarray] = {}
         self.store = RegionStore(store) if store else None
         if self.store is not None:
             self.checkpoint.check_store("regions", self.store)
@@ -75,36 +64,38 @@ class Predictor:
     def _counts(self) -> bool:
         return self.task.rows_from == "counting"
 
+    @property
+    def _counts_any_text(self) -> bool:
+        return getattr(self.model, "needs_open_boxes", False)
+
     def _check_counting_question(self, question: str) -> None:
         if "many" not in self.checkpoint.vocabulary and not asks_how_many(question):
             return  # it was trained in another language, whose questions we can't read
         if not (phrase := counted_phrase(question)):
             raise LatError(f'{self.checkpoint.path} can only count. Ask it a question like "How many cups are there?"')
-        if self.classes.has_names and not self.classes.asked_in(question):
+        if self.classes.has_names and not self._counts_any_text and not self.classes.asked_in(question):
             raise NoSuchClass(f'The detector has no class for "{" ".join(phrase)}", so any count would be a guess.')
 
     def _counted_class(self, prediction: Prediction) -> str | None:
         """The class that the question names, unless the model's gates show that it counted others."""
-        asked = self.classes.asked_in(prediction.question or "")
-        if asked and prediction.region_weights and self.checkpoint.settings.source in MODELS_WITH_GATES:
-            gates = zip(prediction.labels, prediction.region_weights[0], strict=True)
-            return ", ".join(dict.fromkeys(label for label, gate in gates if gate > 0.5)) or asked
+        question = prediction.question or ""
+        if self._counts_any_text:
+            return question_phrases(question)[-1] if counted_phrase(question) else None
+        asked = self.classes.asked_in(question)
+        if asked and prediction.counted:
+            return ", ".join(dict.fromkeys(prediction.labels[index] for index in prediction.counted))
         return asked
 
     def regions(self, image: Picture) -> Regions:
         if self.store is not None and not isinstance(image, Image.Image):
             return self.store[Path(str(image)).as_posix()]
-        data, name = image_bytes(image), "the image" if isinstance(image, Image.Image) else str(image)
-        extractor = self._extractor
-        with _reading(name):
-            prepared = extractor.prepare(data, name)
-        return extractor([prepared])[0]
+        return self._region_finder(image)
 
     def draw(self, prediction: Prediction, image: Picture, path: str | Path) -> None:
         """Saves the prediction's figure."""
-        from .figure import save_figure
+        from .figure import draw_figure, save_figure
 
-        save_figure(prediction, open_picture(image), path)
+        save_figure(draw_figure(prediction, open_picture(image)), path)
 
     @torch.inference_mode()
     def predict(self, regions: Regions, question: str | None) -> Prediction:
@@ -113,12 +104,7 @@ class Predictor:
         else:
             tokens = self.batcher.ids(tokenize(question), self._encode)[None]
             mask = np.ones_like(tokens, bool)
-        columns = {
-            name: _one_padded(values)
-            for name, (field, _) in COLUMNS.items()
-            if (values := getattr(regions, field)) is not None
-        }
-        batch = self.batcher.batch(columns, np.array([len(regions.boxes)]), np.array([regions.size]), tokens, mask)
+        batch = batch_of_one(self.batcher, regions, tokens, mask, self._phrases(question))
         answers, classes = self.task.predict(self.model(batch)), self.checkpoint.config["regions"]["classes"]
         prediction = explain(self.model, self.task, batch, [question], answers, [regions], classes)[0]
         return replace(prediction, counted_class=self._counted_class(prediction)) if self._counts else prediction
@@ -129,31 +115,45 @@ class Predictor:
         return [self.checkpoint.config["regions"][key] for key in ("settings", "weights_sha256")]
 
     @cached_property
-    def _extractor(self) -> Extractor:
+    def _region_finder(self) -> RegionFinder:
         values, weights = self.detector_identity
         settings = parse_entry("detectors", "of the checkpoint", values)
-        if not isinstance(settings, DetectorSettings):
+        if not isinstance(settings, Features):
             raise LatError(
                 f"{self.checkpoint.path} was trained on imported features, so it needs their store: --store."
             )
-        if (config := values.get("config")) and not self.trust:
-            known = [each.get("config") for each in nearest_params()["detectors"].values()]
-            if config not in known:
-                raise LatError(
-                    f"{self.checkpoint.path} names the config {config}, which can run code. If you trust it: --trust."
-                )
-        recipe = Recipe.fetch(settings)
-        self._require_same("detector", recipe.describe()["weights_sha256"], weights)
-        return Extractor(recipe, self.device)
+        for detector in detectors_of(settings):
+            self._require_trusted(getattr(detector, "config", None))
+        finder = RegionFinder(settings, self.device)
+        self._require_same("detector", finder.weights_sha256, weights)
+        return finder
+
+    def _require_trusted(self, config: str | None) -> None:
+        if not config or self.trust:
+            return
+        if config not in [each.get("config") for each in nearest_params()["detectors"].values()]:
+            raise LatError(
+                f"{self.checkpoint.path} names the config {config}, which can run code. If you trust it: --trust."
+            )
+
+    def _phrases(self, question: str | None) -> np.ndarray | None:
+        """(1, 4, D), rounded as in the word store. None unless the words are from a text tower."""
+        if question is None or not self._word_settings.shared_spaces:
+            return None
+        if question not in self._phrase_vectors:  # one question is often asked about many images
+            self._phrase_vectors = {question: self._encoder.encode_phrases(question_phrases(question))}
+        return self._phrase_vectors[question].astype(np.float16)[None]
 
     @cached_property
-    def _encoder(self) -> WordEncoder:
-        """It is loaded only when a question has a word that the checkpoint lacks."""
-        provenance = self.checkpoint.config["words"]
-        settings = parse_entry("embeddings", "of the checkpoint", provenance["settings"])
-        weights = settings.fetch()
-        self._require_same("word", weights.sha256, provenance["weights_sha256"])
-        return settings.load(weights, self.device)
+    def _word_settings(self) -> Any:
+        return parse_entry("embeddings", "of the checkpoint", self.checkpoint.config["words"]["settings"])
+
+    @cached_property
+    def _encoder(self) -> Any:
+        """It is loaded only for whole phrases, or when a question has a word that the checkpoint lacks."""
+        weights = self._word_settings.fetch()
+        self._require_same("word", weights.sha256, self.checkpoint.config["words"]["weights_sha256"])
+        return self._word_settings.load(weights, self.device)
 
     def _encode(self, words: list[str]) -> np.ndarray:
         """A known word is encoded too, because the GloVe reader refuses a file that has none of the words asked for."""
@@ -165,29 +165,3 @@ class Predictor:
             raise LatError(
                 f"The {kind} weights that {self.checkpoint.path} names are not those that it was trained with."
             )
-
-
-def image_bytes(image: Picture) -> bytes:
-    if not isinstance(image, Image.Image):
-        if not (path := Path(str(image))).is_file():
-            raise UnreadableImage(f"{path} is not a file.")
-        return path.read_bytes()
-    image.save(data := io.BytesIO(), "TIFF" if image.mode == "CMYK" else "PNG", exif=image.getexif(), compress_level=0)
-    return data.getvalue()
-
-
-def open_picture(image: Picture) -> Image.Image:
-    with _reading(image):
-        return decode_image(image_bytes(image))
-
-
-@contextmanager
-def _reading(name: object) -> Iterator[None]:
-    try:
-        yield
-    except DECODE_ERRORS as error:
-        raise UnreadableImage(f"{name} can't be read: {error}.") from None
-
-
-def _one_padded(values: np.ndarray) -> np.ndarray:
-    return np.array(values if len(values) else np.zeros((1, *values.shape[1:]), values.dtype))[None]

@@ -13,7 +13,8 @@ from ..runtime.console import say
 from ..runtime.errors import LatError
 from ..store.image_regions import Regions
 from .figure import draw_figure
-from .predictor import Predictor, open_picture
+from .pictures import open_picture
+from .predictor import Predictor
 
 HOST, MAX_UPLOAD = "127.0.0.1", "50mb"
 

@@ -28,8 +28,13 @@ class Subject(NamedTuple):
 
 def question_phrases(question: str) -> list[str]:
     """The whole question, then its `Subject`. One that asks for no count has the whole question in every place."""
-    whole = as_phrase(tokenize(question))
-    return [whole, *read_subject(question)] if counted_phrase(question) else [whole] * PHRASES_PER_QUESTION
+    if counted_phrase(question):
+        return counting_phrases(question)
+    return [as_phrase(tokenize(question))] * PHRASES_PER_QUESTION
+
+
+def counting_phrases(text: str) -> list[str]:
+    return [as_phrase(tokenize(text)), *read_subject(text)]
 
 
 def answer_phrase(answer: str) -> str:
