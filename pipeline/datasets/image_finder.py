@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from ..io.image_files import is_image
+from .formats.cells import plain_number
 from .formats.records import is_id
 from .formats.split_names import split_in_folders
 
@@ -25,7 +26,9 @@ class ImageFinder:
         for path in (f"{beside}/{cell}", cell):
             if path in self.files:
                 return [path]
-        found = self.with_ending(cell) or (self.with_number(int(cell)) if is_id(cell) else [])
+        found, number = self.with_ending(cell), plain_number(cell)
+        if not found and is_id(number):
+            found = self.with_ending(number) or self.with_number(int(number))
         if len(found) > 1:
             found = [name for name in found if name.startswith(f"{beside}/")] or found
             found = [name for name in found if split and split_in_folders(name) == split] or found

@@ -1,6 +1,5 @@
 """Making questions of a table's rows: merging annotators, and choosing ids and answer types."""
 
-import re
 import unicodedata
 from collections import Counter, defaultdict
 from dataclasses import replace
@@ -9,11 +8,10 @@ from functools import cache
 from ..store.tables import ANSWER_TYPES, AnswerRules, Row
 from ..words.answers import canonical
 from .answer_sets import settle_sets
+from .formats.cells import plain_number
 
 # Where fewer questions than this repeat, as in DAQUAR, the repeats are accidents, and papers count each row.
 MIN_SHARE_WITH_ANNOTATORS = 0.05
-# A spreadsheet may show 2 as 2.00. Three zeros may be a thousand, so those stay.
-_PADDED_NUMBER = re.compile(r"([0-9]+)[.,]00?")
 
 
 def wording(question: str) -> str:
@@ -27,8 +25,8 @@ def make_questions(
     """Rows of the questions table, the rules to score them by, and notes on what was decided. None means to decide."""
     notes: list[str] = []
     for row in rows:
-        if len(row["answers"]) == 1 and (padded := _PADDED_NUMBER.fullmatch(row["answers"][0])):
-            row["answers"] = [padded[1]]
+        if len(row["answers"]) == 1:
+            row["answers"][0] = plain_number(row["answers"][0])
     questions = _merge_annotators(rows, merge_rows, notes)
     _choose_ids(questions, notes)
     rules = replace(rules, sets=settle_sets(questions, answer_sets, notes))

@@ -37,7 +37,10 @@ class Settings(DatasetSettings, ReadingSettings):
             notes += complete_splits(table, found)
         notes += drop_repeated_rows(found.tables) + _mark_incomplete(found)
         rows, left_out = separate_left_out([row for table in found.tables for row in table.rows])
-        notes += self._check_left_out(rows, left_out)
+        notes += self._note_missing_images(rows, left_out)
+        if not rows:
+            problem = f"{folder} has no rows with an image and an answered question or a caption."
+            raise LatError("\n".join([problem, *notes]))
 
         answers, captions = ([row for row in rows if kind in row] for kind in ("question", "caption"))
         is_counting = asks_for_a_count(self.counting_phrases)
@@ -61,14 +64,12 @@ class Settings(DatasetSettings, ReadingSettings):
         images = dict(sorted(hashes.items()))
         return Tables(folder, images, questions, captions, boxes, left_out=left_out, notes=notes, answer_rules=rules)
 
-    def _check_left_out(self, rows: list[Row], left_out: list[Row]) -> list[str]:
-        """Refuses a folder that is mostly unusable, and otherwise returns a note on its missing images."""
+    def _note_missing_images(self, rows: list[Row], left_out: list[Row]) -> list[str]:
+        """Refuses a folder that lacks the images of most rows."""
         without_image = [row for row in left_out if row["left_out"] == "missing_image"]
         missing = sorted({row["image"] for row in without_image})
         if len(without_image) > len(rows):
             raise LatError(f"Most rows name images that are not in {self.path}: {some(missing)}.")
-        if not rows:
-            raise LatError(f"{self.path} has no rows with an image and an answered question or a caption.")
         if not missing:
             return []
         return [f"Missing images: {len(missing):,}, so {len(without_image):,} rows are left out: {some(missing, 20)}."]

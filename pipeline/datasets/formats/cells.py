@@ -1,9 +1,11 @@
 """The text in a table's cell, whichever type the file gave it."""
 
 import ast
+import datetime
 import math
 import re
 import unicodedata
+from decimal import Decimal
 from typing import Any
 
 from .records import parse_id
@@ -12,6 +14,9 @@ TEXT_KEYS = ("answer", "raw", "caption", "text")  # where a list's objects keep 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _PRINTED_TEXTS = re.compile(rf"\[\s*(?:(?:{_QUOTED})[\s,]*)*\]")  # NumPy prints no commas
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+# A spreadsheet may show 2 as 2.00 or 2E+00. Three zeros may be a thousand, so those stay.
+_FORMATTED_NUMBER = re.compile(r"[0-9]+[.,]00?|[0-9](\.[0-9]+)?[Ee]\+0[0-9]")
+_FORMULA_ERRORS = {"#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!"}
 
 
 class BadCell(Exception):
@@ -21,12 +26,14 @@ class BadCell(Exception):
 def cell_text(value: Any) -> str:
     if isinstance(value, str):
         if value.isascii():
-            return value.strip()
+            return "" if value in _FORMULA_ERRORS else value.strip()
         if _HALF_CHARACTER.search(value):
             raise BadCell("has half of a character, from a cut \\u escape")
-        return unicodedata.normalize("NFC", value).strip()
+        return unicodedata.normalize("NFC", value).replace("\N{NO-BREAK SPACE}", " ").strip()
     if isinstance(value, list | dict):
         raise BadCell("has a list or an object where one text should be")
+    if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
+        raise BadCell(f"has the date or time {value}, which a spreadsheet makes of text such as 1/2. Store it as text")
     if isinstance(value, bool):
         return "yes" if value else "no"
     if value is None or (isinstance(value, float) and math.isnan(value)):
@@ -49,7 +56,15 @@ def cell_texts(value: Any) -> list[str]:
 def cell_id(value: Any, is_typed: bool) -> int | str:
     """An id that a typed file gives as text stays text, as GQA's server needs. In a CSV file, all cells are text."""
     text = cell_text(value)
-    return text if is_typed and isinstance(value, str) else parse_id(text)
+    return text if is_typed and isinstance(value, str) else parse_id(plain_number(text))
+
+
+def plain_number(text: str) -> str:
+    """`2.0` and `2E+00` give `2`. Other text stays as it is."""
+    if not _FORMATTED_NUMBER.fullmatch(text):
+        return text
+    number = Decimal(text.replace(",", "."))
+    return f"{number.to_integral_value():f}" if number == number.to_integral_value() else text
 
 
 def _text_in(entry: dict[str, Any]) -> Any:

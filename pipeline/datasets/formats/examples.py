@@ -14,14 +14,14 @@ from ...store.tables import Row
 from .cells import BadCell, cell_id, cell_text, cell_texts
 from .columns import NUMBERED, Role, find_columns, kind_of, plain_name
 from .sheet import NotATable, Sheet, describe_heading
-from .sheets import read_sheets
+from .sheets import JSON_SUFFIXES, read_sheets
 from .split_names import holds_splits, parse_split, split_in_name
 
 ROLES = {
     "questions": ("image", "question", "answer", "split", "question_id", "row_id", "answer_type", "question_type"),
     "captions": ("image", "caption", "split", "image_id"),
 }
-TYPED_SUFFIXES = (".json", ".jsonl", ".ndjson", ".parquet")  # their cells tell the number 7 from the text "7"
+TYPED_SUFFIXES = (*JSON_SUFFIXES, ".parquet")  # their cells tell the number 7 from the text "7"
 
 
 class ReadingSettings(Strict):

@@ -18,15 +18,17 @@ def read_without_heading(path: Path, lines: list[str]) -> Sheet | None:
     filled = {number: line.strip() for number, line in enumerate(lines, 1) if line.strip()}
     first = next(iter(filled.values()), "")
     if (token := TOKEN_LINE.fullmatch(first)) and token["caption"] and not first.startswith("#"):
-        return _read_tokens(filled)
+        return _read_tokens(path, filled)
     if DAQUAR_QUESTION.fullmatch(first):
         return _read_daquar(path, filled)
     return None
 
 
-def _read_tokens(lines: dict[int, str]) -> Sheet:
+def _read_tokens(path: Path, lines: dict[int, str]) -> Sheet:
     rows: dict[int, Any] = {}
     for number, line in lines.items():
+        if line.count("\t") > 1:
+            raise LatError(f"{path}, line {number} has more cells than an image and its caption.")
         match = TOKEN_LINE.fullmatch(line)
         rows[number] = match.group("image", "caption") if match else (line, "")
     return sheet_from_rows(("image", "caption"), rows, "line")

@@ -13,7 +13,8 @@ from .line_sheets import read_without_heading
 from .sheet import HEADING_ROWS, IsHeading, NotATable, Sheet, describe_heading, sheet_from_rows
 from .text import decode, split_lines
 
-SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".token", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx")
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".token", *JSON_SUFFIXES, ".parquet", ".xlsx")
 
 
 def read_sheets(path: Path, is_heading: IsHeading, encoding: str | None) -> tuple[list[Sheet], str | None]:
@@ -27,10 +28,10 @@ def read_sheets(path: Path, is_heading: IsHeading, encoding: str | None) -> tupl
     text, encoding = decode(path.read_bytes(), path, encoding)
     if not text.strip():
         raise NotATable(path, "it is empty")
-    if suffix == ".json":
-        return read_json_sheets(path, text, is_heading), encoding
-    if suffix in (".jsonl", ".ndjson"):
+    if suffix in (".jsonl", ".ndjson") and not text.startswith("["):
         return [read_json_lines(path, text)], encoding
+    if suffix in JSON_SUFFIXES:
+        return read_json_sheets(path, text, is_heading), encoding
     lines = split_lines(text)
     if sheet := read_separated(path, lines, is_heading) or read_without_heading(path, lines):
         return [sheet], encoding
