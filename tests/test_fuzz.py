@@ -13,21 +13,19 @@ from lat.pipeline.datasets.cocoqa import read_cocoqa
 from lat.pipeline.datasets.countqa import read_ids
 from lat.pipeline.datasets.formats import howmanyqa
 from lat.pipeline.datasets.formats.box_files import read_boxes
-from lat.pipeline.datasets.formats.captions import read_references
+from lat.pipeline.datasets.formats.examples import read_kind
 from lat.pipeline.datasets.formats.genome import read_facts
-from lat.pipeline.datasets.formats.sheets import read_sheet
 from lat.pipeline.datasets.formats.vqa import read_annotations
 from lat.pipeline.datasets.tallyqa import read_tallyqa
 from lat.pipeline.io.class_names import read_names
 from lat.pipeline.io.images import DECODE_ERRORS, decode_image
 from lat.pipeline.io.unpacking import unpack
-from lat.pipeline.metrics.result_files import read_answers
+from lat.pipeline.metrics.result_files import read_answers, read_references
 from lat.pipeline.runtime.errors import LatError
 from lat.pipeline.store.tables import SCHEMAS
 from lat.pipeline.words.glove import Glove
 
 FILES = {name: content for members in miniature.archives().values() for name, content in members.items()}
-COLUMNS = ["image", "question", "answer"]
 
 
 def storable(rows):
@@ -49,12 +47,16 @@ def image(path):
 
 
 def sheet(path):
-    return storable(record.cells for record in read_sheet(path, COLUMNS, ["split"]))
+    return storable(row for table in read_kind(path, "questions") for row in table.rows)
 
 
 READERS = {
     "questions.csv": (b'image,question,answer\n1.jpg,"How, many?",2\n2.jpg,Is it?,no\n', sheet),
     "questions.jsonl": (b'{"image": "1.jpg", "question": "Caf\\u00e9?", "answer": 2}\n' * 2, sheet),
+    "qa.json": ({"data": [{"image": "1.jpg", "question": "Who?", "answers": [{"answer": "a"}, "b"]}]}, sheet),
+    "lists.csv": (b"image,question,answers\n1.jpg,Who?,\"['a', 'b']\"\n2.jpg,Who?,[{'answer': 'a'}]\n", sheet),
+    "daquar.txt": (b"what is in the image1 ?\ncup, pot\nwho is in the image2 ?\ncook\n", sheet),
+    "a.token": (b"1.jpg#0\tA cup .\n1.jpg#1\tA pot .\n", read_references),
     "ids.txt": (b"id\n1010\n1020\n", read_ids),
     "img_ids.txt": (b"1\n2\n1\n", cocoqa),
     "classes.txt": (b"cat\ntelevision,tv\n", read_names),

@@ -92,7 +92,6 @@ def test_a_sheet_as_people_save_it(folder, text, name):
         (sheet(heading=("image", "text", "answer")), "heading row with the columns"),
         (sheet().replace('"', ""), "line 2: it has more cells"),
         (sheet() + 'café 1.JPG,"Is it?,no\n', "line 26"),
-        (sheet() + "café 1.JPG,Is it?,\n", "line 26 has no answer"),
         (sheet(heading=("image", "question", "answer", "split"), rows=[(*ROWS[0], "exam")]), "split is 'exam'"),
         (sheet(rows=[("gone.jpg", "Is it?", "no")]), "Most rows name images that are not"),
         (

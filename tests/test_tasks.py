@@ -12,9 +12,10 @@ from lat.pipeline.config.params import read_params
 from lat.pipeline.evaluation.scoring import evaluate
 from lat.pipeline.io.hashing import hash_json
 from lat.pipeline.metrics.result_files import read_answers
+from lat.pipeline.metrics.vqa import VQA_RULES
 from lat.pipeline.runtime.errors import LatError
 from lat.pipeline.store.regions import write_regions
-from lat.pipeline.store.tables import Tables
+from lat.pipeline.store.tables import AnswerRules, Tables
 from lat.pipeline.store.words import write_words
 from lat.pipeline.tasks import captioning, vqa
 from lat.pipeline.training.checkpoint import load_checkpoint
@@ -32,7 +33,7 @@ def settings(key, **changes):
     return parse_model(key, read_model(PARAMS, key).model_dump() | {"width": 16, "epochs": 2} | changes)
 
 
-def make_loader(folder, model, vocabulary=WORDS, test_answers=True):
+def make_loader(folder, model, vocabulary=WORDS, test_answers=True, id_of=int, rules=VQA_RULES):
     """Each image has a question whose word gives the answer, a Genome question, and captions."""
     random, rows, captions = np.random.default_rng(0), [], []
     images = {f"{index}.jpg": hash_json(index) for index in range(len(SPLITS))}
@@ -40,14 +41,14 @@ def make_loader(folder, model, vocabulary=WORDS, test_answers=True):
         answer = {"train": ["T-shirt", "yes"], "val": ["val only", "yes"], "test": ["test only", "yes"]}[split][
             index % 2
         ]
-        key = {"question_id": index, "image": image, "split": split, "question": ["cat", "cup"][index % 2]}
+        key = {"question_id": id_of(index), "image": image, "split": split, "question": ["cat", "cup"][index % 2]}
         answers = {"answers": [answer] * 10, "answer": answer} if test_answers or split != "test" else {"answers": []}
         rows.append(key | answers | {"source": "vqa"})
         extra = ["Yes.", "Something rare."][index % 2]
         rows += [key | {"source": "genome", "answers": [extra], "answer": extra}] * (split != "test")
         texts = ["A cat.", "a teddy bear", f"a {'person' if split == 'train' else 'television'}"] * (1 + index % 3)
         captions += [{"image": image, "image_id": index, "caption": text, "split": split} for text in texts]
-    Tables(folder, images, rows, captions).write(folder / "tables")
+    Tables(folder, images, rows, captions, answer_rules=rules).write(folder / "tables")
     provenance = {"classes": CLASSES, "weights_sha256": "0", "settings": {}}
     regions = [(*image, random_regions(random, index % 4)) for index, image in enumerate(images.items())]
     write_regions(folder / "regions", regions, provenance)
@@ -96,7 +97,14 @@ def test_a_test_split_without_answers_gets_a_submission_and_no_score(tmp_path):
     assert train_and_evaluate(tmp_path, model, test_answers=False)[1] == {"val": {"accuracy": 50}}
     submission = tmp_path / "predictions/submission.json"
     assert json.loads(submission.read_text())[0] == {"question_id": 16, "answer": "T-shirt"}
-    assert read_answers(submission, [16, 17, 18, 19]) == ["T-shirt", "yes"] * 2
+    assert read_answers(submission, [16, 17, 18, 19]) == {16: "T-shirt", 17: "yes", 18: "T-shirt", 19: "yes"}
+
+
+def test_text_ids_and_a_data_sets_rules_reach_its_submission(tmp_path):
+    rules = AnswerRules(id_key="questionId", answer_key="prediction")
+    train_and_evaluate(tmp_path, settings("updn_small", max_answers=1), id_of="0{}".format, rules=rules)
+    submission = json.loads((tmp_path / "predictions/submission.json").read_text())
+    assert submission[0] == {"questionId": "016", "prediction": "T-shirt"}
 
 
 def test_a_store_with_other_words_gives_the_same_output(tmp_path):

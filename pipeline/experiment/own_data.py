@@ -27,6 +27,11 @@ SHEET_MODELS = {
 }
 
 
+def choose_source(files: list[str]) -> str:
+    """The reader for a folder with these files."""
+    return VQA_FOLDER if has_official_names(files) else SHEET_FOLDER
+
+
 def inspect_folder(data: Path, project: Path, changes: dict[str, Any] | None = None) -> OwnData:
     """`changes` are settings for the data set's entry."""
     data = data.expanduser().resolve()  # absolute, because a queued experiment runs in another folder
@@ -35,8 +40,7 @@ def inspect_folder(data: Path, project: Path, changes: dict[str, Any] | None = N
     if "${" in str(data):
         raise LatError(f"DVC would read the ${{...}} in {data} as a setting. Rename the folder.")
     files = list_files(data)
-    source = VQA_FOLDER if has_official_names(files) else SHEET_FOLDER
-    values = {"source": source, "path": str(data)} | (changes or {})
+    values = {"source": choose_source(files), "path": str(data)} | (changes or {})
     settings = parse_entry("datasets", "new", values)
     if values["source"] == VQA_FOLDER:
         return OwnData(values, [VQA_FOLDER_MODELS["questions" if settings.locate(files).vqa else "captions"]])
