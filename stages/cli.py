@@ -26,6 +26,9 @@ Figure = Annotated[
     Path | None, typer.Option(help="Draw the attention: a .png, .pdf or .svg, or for a folder, a folder.")
 ]
 StoreOption = Annotated[Path | None, typer.Option("--store", help="Take the image's regions from this store, by name.")]
+TableChanges = Annotated[
+    list[str] | None, typer.Option("--set", "-S", help="How to read a table, as in -S 'columns={image: photo}'.")
+]
 Trust = Annotated[bool, typer.Option("--trust", help="Load a detectron2 config that the checkpoint names. It is code.")]
 
 
@@ -33,9 +36,7 @@ Trust = Annotated[bool, typer.Option("--trust", help="Load a detectron2 config t
 def init(
     directory: Annotated[Path, typer.Argument(help="A new or empty folder.")],
     data: Annotated[Path | None, typer.Option(help="Images with questions or captions, used in place.")] = None,
-    changes: Annotated[
-        list[str] | None, typer.Option("--set", "-S", help="A setting for --data, as in -S 'columns={image: photo}'.")
-    ] = None,
+    changes: TableChanges = None,
 ) -> None:
     """Start a Git and DVC project, with its own copy of the source to edit."""
     from ..pipeline.config.git import git
@@ -165,15 +166,16 @@ def serve(
 def score_vqa(
     annotations: Annotated[Path, typer.Argument(help="A VQA annotation file, or any table of questions.")],
     results: Annotated[Path, typer.Argument(help="A JSON list of question_id and answer.")],
-    sets: Annotated[bool | None, typer.Option(help="Compare answers such as `a, b` as sets, or not.")] = None,
+    changes: TableChanges = None,
     as_json: AsJson = False,
 ) -> None:
     """The official VQA accuracy, overall and by answer type."""
+    from ..pipeline.config.params import parse_changes
     from ..pipeline.metrics import result_files
 
     gc.disable()  # the collector would scan millions of answers, and find nothing to free
 
-    _show_scores(result_files.score_vqa(annotations, results, sets), as_json)
+    _show_scores(result_files.score_vqa(annotations, results, parse_changes(changes or [])), as_json)
 
 
 @score.command("captions")
@@ -181,12 +183,14 @@ def score_captions(
     references: Annotated[Path, typer.Argument(help="A COCO or Karpathy file, or any table of captions.")],
     results: Annotated[Path, typer.Argument(help="A JSON list of image_id and caption.")],
     spice: Annotated[bool, typer.Option(help="SPICE is slow, and first downloads CoreNLP.")] = True,
+    changes: TableChanges = None,
     as_json: AsJson = False,
 ) -> None:
     """BLEU, METEOR, ROUGE-L, CIDEr and SPICE, times 100."""
+    from ..pipeline.config.params import parse_changes
     from ..pipeline.metrics import result_files
 
-    _show_scores(result_files.score_captions(references, results, spice), as_json)
+    _show_scores(result_files.score_captions(references, results, spice, parse_changes(changes or [])), as_json)
 
 
 def _show_scores(scores: dict[str, Any], as_json: bool) -> None:

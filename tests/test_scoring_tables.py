@@ -13,9 +13,9 @@ from lat.pipeline.runtime.errors import LatError
 
 @pytest.fixture
 def score(tmp_path):
-    def write_and_score(annotations, results, name="annotations.json"):
+    def write_and_score(annotations, results, name="annotations.json", **settings):
         write_folder(tmp_path, {name: annotations, "results.json": results})
-        return score_vqa(tmp_path / name, tmp_path / "results.json")
+        return score_vqa(tmp_path / name, tmp_path / "results.json", settings)
 
     return write_and_score
 
@@ -37,7 +37,7 @@ SET_RESULTS = answered(a="tea_pot,mug", b="mug", c="jar, mug", d="jar, mug")
 
 def test_a_set_is_right_in_any_order_but_only_when_whole(score, tmp_path):
     assert score(SETS, SET_RESULTS, "qa.csv")["exact_match"] == 50
-    output = Project(tmp_path).run("lat", "score", "vqa", "qa.csv", "results.json", "--no-sets", "--json")
+    output = Project(tmp_path).run("lat", "score", "vqa", "qa.csv", "results.json", "-S", "answer_sets=false", "--json")
     assert json.loads(output[output.index("{") :])["exact_match"] == 25
 
 
@@ -46,6 +46,13 @@ def test_the_splits_that_are_answered_are_scored_whole(score):
     assert score(table, answered(b="cook", c="cook"), "qa.csv")["exact_match"] == 50
     with pytest.raises(LatError, match="no answer to 1 of the questions: c"):
         score(table, answered(b="cook"), "qa.csv")
+
+
+def test_one_language_of_a_table_can_be_scored(score):
+    table = "qid,image,question,answer,q_lang\na,1,Who?,cook,en\nb,1,Qui?,chef,fr\n"
+    assert score(table, answered(a="cook"), "qa.csv", only={"q_lang": "en"})["exact_match"] == 100
+    with pytest.raises(LatError, match="has a column `lang`"):
+        score(table, answered(a="cook"), "qa.csv", only={"lang": "en"})
 
 
 def test_vizwiz_normalises_the_prediction_and_not_the_annotators(score):

@@ -9,9 +9,17 @@ from ..store.tables import ANSWER_TYPES, AnswerRules, Row
 from ..words.answers import canonical
 from .answer_sets import settle_sets
 from .formats.cells import plain_number
+from .formats.examples import ReadingSettings
 
 # Where fewer questions than this repeat, as in DAQUAR, the repeats are accidents, and papers count each row.
 MIN_SHARE_WITH_ANNOTATORS = 0.05
+
+
+class QuestionSettings(ReadingSettings):
+    """None leaves the choice to LAT, which says what it chose."""
+
+    merge_rows: bool | None = None  # whether rows with the same image and question are annotators' answers
+    answer_sets: bool | None = None  # whether `vase, lamp` is the same answer as `lamp, vase`
 
 
 def wording(question: str) -> str:
@@ -20,16 +28,16 @@ def wording(question: str) -> str:
 
 
 def make_questions(
-    rows: list[Row], rules: AnswerRules, merge_rows: bool | None, answer_sets: bool | None
+    rows: list[Row], rules: AnswerRules, settings: QuestionSettings
 ) -> tuple[list[Row], AnswerRules, list[str]]:
-    """Rows of the questions table, the rules to score them by, and notes on what was decided. None means to decide."""
+    """Rows of the questions table, the rules to score them by, and notes on what was decided."""
     notes: list[str] = []
     for row in rows:
         if len(row["answers"]) == 1:
             row["answers"][0] = plain_number(row["answers"][0])
-    questions = _merge_annotators(rows, merge_rows, notes)
+    questions = _merge_annotators(rows, settings.merge_rows, notes)
     _choose_ids(questions, notes)
-    rules = replace(rules, sets=settle_sets(questions, answer_sets, notes))
+    rules = replace(rules, sets=settle_sets(questions, settings.answer_sets, notes))
     _add_commonest_answers(questions)
     return questions, rules, notes
 

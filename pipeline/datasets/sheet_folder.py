@@ -10,19 +10,16 @@ from ..runtime.errors import LatError, some
 from ..store.tables import Row, Tables, separate_left_out
 from .base import DatasetSettings
 from .counts import asks_for_a_count, mark_by_wording, typed_count
-from .formats.examples import ReadingSettings
 from .published_rules import apply_published_rules
-from .questions import make_questions
+from .questions import QuestionSettings, make_questions
 from .repeated_rows import drop_repeated_rows
 from .splits import assign_splits
 from .splits_of_images import complete_splits
 from .table_files import TableFiles
 
 
-class Settings(DatasetSettings, ReadingSettings):
+class Settings(DatasetSettings, QuestionSettings):
     tables: list[str] = Field([])  # the files to read, by name or pattern. By default, all that hold a table
-    merge_rows: bool | None = None  # whether rows with the same image and question are annotators' answers
-    answer_sets: bool | None = None  # whether `vase, lamp` is the same answer as `lamp, vase`
     counting_phrases: list[str] = Field([])  # what marks a counting question, besides "how many"
 
     def read(self, files: dict[str, str], out: Path) -> Tables:
@@ -48,7 +45,7 @@ class Settings(DatasetSettings, ReadingSettings):
         hashes = {row["image"]: files[row["image"]] for row in rows}
         notes += assign_splits([answers, captions, counting], hashes)
 
-        questions, rules, question_notes = make_questions(answers, rules, self.merge_rows, self.answer_sets)
+        questions, rules, question_notes = make_questions(answers, rules, self)
         notes += question_notes + ([] if counting else _note_unmarked_counts(questions))
         mark_by_wording(questions, is_counting)
         for row in left_out:

@@ -10,8 +10,7 @@ from ..runtime.console import say
 from ..runtime.errors import LatError, some
 from ..store.tables import SPLITS
 from .extra_tables import find_extra_tables
-from .formats.columns import plain_name
-from .formats.examples import ExampleTable, ReadingSettings, named_split, read_examples
+from .formats.examples import ExampleTable, ReadingSettings, check_named_columns, named_split, read_examples
 from .formats.records import is_id
 from .formats.sheet import NotATable, describe_heading
 from .formats.sheets import SUFFIXES
@@ -45,7 +44,7 @@ class TableFiles:
                 self.not_read[reason].append(name)
             else:
                 self._read(name, required=PurePosixPath(name.lower()).stem in ("questions", "captions"))
-        self._check_settings()
+        check_named_columns(self.tables, settings, folder)
         for table in self.tables:
             self._split_by_name(table)
             self._find_images(table)
@@ -123,13 +122,6 @@ class TableFiles:
             return False
         self.image_lists[name] = split, images
         return True
-
-    def _check_settings(self) -> None:
-        """A misspelt heading would otherwise change nothing, unnoticed."""
-        headings = dict.fromkeys(name for table in self.tables for name in table.sheet.columns)
-        for name in [*self.settings.columns.values(), *self.settings.only]:
-            if headings and plain_name(name) not in map(plain_name, headings):
-                raise LatError(f"No table in {self.folder} has a column `{name}`, only {describe_heading(headings)}.")
 
     def _split_by_name(self, table: ExampleTable) -> None:
         """Rows with no split of their own take that of their worksheet, their file or its folder."""

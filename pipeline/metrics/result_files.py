@@ -9,11 +9,11 @@ from pydantic import AliasChoices, Field, with_config
 from typing_extensions import TypedDict
 
 from ..datasets.answer_sets import settle_sets
-from ..datasets.formats.examples import read_kind
+from ..datasets.formats.examples import ReadingSettings, read_kind
 from ..datasets.formats.records import IdOrText, is_id, parse_id, read_records
 from ..datasets.formats.vqa import NUMBERS_AS_TEXT, is_annotation_file, read_annotations
 from ..datasets.published_rules import apply_published_rules
-from ..datasets.questions import make_questions
+from ..datasets.questions import QuestionSettings, make_questions
 from ..io.image_ids import image_id
 from ..runtime.console import say
 from ..runtime.errors import LatError, some
@@ -36,9 +36,9 @@ class CaptionResult(TypedDict):
     caption: str
 
 
-def score_vqa(annotations: Path, results: Path, sets: bool | None = None) -> dict[str, float]:
-    """Of annotations with several splits, those that the results answer are scored."""
-    questions, rules = _read_questions(annotations, sets)
+def score_vqa(annotations: Path, results: Path, changes: dict[str, Any] | None = None) -> dict[str, float]:
+    """Of annotations with several splits, those that the results answer are scored. `changes` are settings."""
+    questions, rules = _read_questions(annotations, QuestionSettings.parse(changes or {}, ""))
     keys = [_key(row["question_id"]) for row in questions]
     if repeated := _repeated(keys):
         raise LatError(f"{annotations} has these ids in several splits: {some(repeated)}. Give one split's file.")
@@ -60,21 +60,23 @@ def read_answers(path: Path, question_ids: Collection[Key]) -> dict[Key, str]:
     return {key: result["answer"] for key, result in zip(keys, results, strict=True)}
 
 
-def score_captions(references: Path, results: Path, spice: bool) -> dict[str, Any]:
+def score_captions(
+    references: Path, results: Path, spice: bool, changes: dict[str, Any] | None = None
+) -> dict[str, Any]:
     """Scores only the images that have a result, as the official example does."""
     from .captions import caption_scores
 
-    wanted, aliases = read_references(references)
+    wanted, aliases = read_references(references, ReadingSettings.parse(changes or {}, ""))
     given = read_records(results, list[CaptionResult], "a list of image_id and caption")
     images = _known_ids(results, [each["image_id"] for each in given], wanted, aliases, "image")
     say(f"Scoring {len(images):,} of the {len(wanted):,} images that have references.")
     return caption_scores([each["caption"] for each in given], [wanted[image] for image in images], spice)
 
 
-def read_references(path: Path) -> tuple[dict[Key, list[str]], dict[Key, Key]]:
+def read_references(path: Path, settings: ReadingSettings | None = None) -> tuple[dict[Key, list[str]], dict[Key, Key]]:
     """Each image's captions by its id, and the ids by other names for the image: its file's, and the id in that."""
     captions, ids_by_name = defaultdict(list), defaultdict(set)
-    for table in read_kind(path, "captions"):
+    for table in read_kind(path, "captions", settings):
         if empty := [table.place(row) for row in table.rows if not row["caption"]]:
             say(f"Left out of {table.name}, with no caption: {some(empty, 10)}.")
         for row in table.rows:
@@ -89,7 +91,7 @@ def read_references(path: Path) -> tuple[dict[Key, list[str]], dict[Key, Key]]:
     return captions, {alias: keys.pop() for alias, keys in aliases.items() if len(keys) == 1}
 
 
-def _read_questions(path: Path, sets: bool | None) -> tuple[list[Row], AnswerRules]:
+def _read_questions(path: Path, settings: QuestionSettings) -> tuple[list[Row], AnswerRules]:
     """The questions that have answers, from VQA's annotation file or from any table."""
     notes: list[str] = []
     if is_annotation_file(path):
@@ -98,15 +100,15 @@ def _read_questions(path: Path, sets: bool | None) -> tuple[list[Row], AnswerRul
             | {"answers": [each["answer"] for each in record["answers"]]}
             for record in read_annotations(path)
         ]
-        rules = AnswerRules(sets=settle_sets(questions, sets, notes))
+        rules = AnswerRules(sets=settle_sets(questions, settings.answer_sets, notes))
     else:
-        tables = read_kind(path, "questions")
+        tables = read_kind(path, "questions", settings)
         rules = apply_published_rules(tables)
         rows = [row for table in tables for row in table.rows]
         answered = [row for row in rows if row["answers"]]
         if not answered:
             raise LatError(f"{path} has no answers to score against.")
-        questions, rules, notes = make_questions(answered, rules, None, sets)
+        questions, rules, notes = make_questions(answered, rules, settings)
         if len(answered) < len(rows):
             notes.append(f"{len(rows) - len(answered):,} rows of {path} have no answer, and are left out.")
     for note in notes:

@@ -85,12 +85,22 @@ def read_examples(path: Path, settings: ReadingSettings) -> tuple[list[ExampleTa
     return tables, others
 
 
-def read_kind(path: Path, kind: str) -> list[ExampleTable]:
+def read_kind(path: Path, kind: str, settings: ReadingSettings | None = None) -> list[ExampleTable]:
     """The tables of a file that must hold `questions`, or must hold `captions`."""
-    tables = [table for table in read_examples(path, ReadingSettings())[0] if table.kind == kind]
+    settings = settings or ReadingSettings()
+    tables = [table for table in read_examples(path, settings)[0] if table.kind == kind]
+    check_named_columns(tables, settings, path)
     if not any(table.rows for table in tables):
         raise LatError(f"{path} holds no {kind}.")
     return tables
+
+
+def check_named_columns(tables: list[ExampleTable], settings: ReadingSettings, where: Path) -> None:
+    """A misspelt heading in a setting would otherwise change nothing, unnoticed."""
+    headings = dict.fromkeys(name for table in tables for name in table.sheet.columns)
+    for name in [*settings.columns.values(), *settings.only]:
+        if headings and plain_name(name) not in map(plain_name, headings):
+            raise LatError(f"No table in {where} has a column `{name}`, only {describe_heading(headings)}.")
 
 
 def named_split(name: str, settings: ReadingSettings) -> str | None:
