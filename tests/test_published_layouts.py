@@ -62,7 +62,7 @@ def test_kaggles_flickr30k_holds_everything_twice_and_has_a_broken_line(read):
     assert "with no caption: line 8." in describe_tables(tables)
 
 
-def test_karpathys_flickr_beside_a_models_results(read):
+def test_karpathys_flickr_beside_his_coco_and_a_models_results(read):
     sentences = [{"raw": text, "tokens": text.split(), "imgid": 0, "sentid": 0} for text in CAPTIONS]
     images = [
         {"imgid": number, "filename": image, "split": split, "sentences": sentences, "sentids": [0, 1]}
@@ -70,6 +70,7 @@ def test_karpathys_flickr_beside_a_models_results(read):
     ]
     files = {
         "dataset_flickr30k.json": {"images": images, "dataset": "flickr30k"},
+        "dataset_coco.json": {"images": [image | {"filename": "COCO_val2014_9.jpg", "cocoid": 9} for image in images]},
         "results.json": [{"image_id": 2, "caption": "a kettle"}],
     }
     tables = read(files, [f"images/{image}" for image in FLICKR.values()])

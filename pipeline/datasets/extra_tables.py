@@ -10,7 +10,7 @@ def find_extra_tables(tables: list[ExampleTable]) -> dict[ExampleTable, str]:
     """Each extra table, with the reason. Rows must have their files as `image`, and their files' splits."""
     reasons: dict[ExampleTable, str] = {}
     for kind in ("questions", "captions"):
-        for find in (_other_formats, _unanswered, _without_split):
+        for find in (_other_formats, _unanswered, _other_images, _without_split):
             remaining = [table for table in tables if table.kind == kind and table not in reasons]
             reasons.update(find(remaining))
     return reasons
@@ -36,18 +36,24 @@ def _unanswered(tables: list[ExampleTable]) -> Iterator[tuple[ExampleTable, str]
             yield table, "questions with no answers, while another file has test questions with answers"
 
 
+def _other_images(tables: list[ExampleTable]) -> Iterator[tuple[ExampleTable, str]]:
+    """The table of one split stays even if its images are missing, so that its rows are counted as left out."""
+    without_images = [table for table in tables if not _images(table)]
+    if len(without_images) < len(tables):
+        for table in without_images:
+            if len(_splits(table)) != 1:
+                yield table, "its rows name no image of this folder"
+
+
 def _without_split(tables: list[ExampleTable]) -> Iterator[tuple[ExampleTable, str]]:
     with_splits = {table for table in tables if _splits(table)}
     has_train = any("train" in _splits(table) for table in with_splits)
     covered = {image for table in with_splits for image in _images(table)}
-    any_image_is_found = any(map(_images, tables))
     for table in tables:
         if table in with_splits:
             continue
         images = _images(table)
-        if any_image_is_found and not images:
-            yield table, "its rows name no image of this folder"
-        elif has_train and len(images & covered) > len(images) / 2:
+        if has_train and len(images & covered) > len(images) / 2:
             yield table, "it gives no split, and most of its images are in the tables that do"
 
 

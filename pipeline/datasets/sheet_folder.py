@@ -51,7 +51,7 @@ class Settings(DatasetSettings, QuestionSettings):
         for row in left_out:
             if is_counting(row.get("question", "")):
                 row["count_left_out"] = row["left_out"]
-        image_ids: dict[str, int | str] = {}
+        image_ids: dict[str, object] = {}
         for row in captions:  # one id for each image, however its rows spell its name
             row["image_id"] = image_ids.setdefault(row["image"], row.get("image_id", row["image_cell"]))
         for row in (*questions, *captions):

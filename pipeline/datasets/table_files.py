@@ -131,7 +131,7 @@ class TableFiles:
         if not split and "eval" in name_words(path.name):
             has_test = any(named_split(other.path.name, self.settings) == "test" for other in self.tables)
             split = "val" if has_test else "test"
-        if not split and len(self.tables) > 1:
+        if not split and sum(other.kind == table.kind for other in self.tables) > 1:
             split = split_in_folders(path.as_posix())
         for row in table.rows:
             row["split"] = row["split"] or split

@@ -143,7 +143,7 @@ class Settings(DatasetSettings):
             row["image"] = found[row["image_id"]][0]
 
 
-def has_official_names(files: Iterable[str]) -> bool:
+def has_official_names(files: list[str]) -> bool:
     """Whether a folder is one for this reader: with VQA's pair of train files, or else with COCO's captions."""
     names = [PurePosixPath(name).name.lower() for name in files if not is_image(name)]
 
@@ -152,5 +152,8 @@ def has_official_names(files: Iterable[str]) -> bool:
 
     if all(has(VQA_FILE.format(split="train", kind=kind)) for kind in ("questions", "annotations")):
         return True
+    # Karpathy's archive has COCO's file beside Flickr's, so the images tell which is meant.
+    if has(r"dataset_flickr.*\.json") and any(is_image(name) and "coco" not in name.lower() for name in files):
+        return False
     has_captions = has(KARPATHY) or has(COCO_CAPTIONS.format(split="train"))
     return has_captions and not has(r"(questions|captions)\.(csv|tsv|jsonl)")

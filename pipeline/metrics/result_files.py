@@ -81,7 +81,7 @@ def read_references(path: Path, settings: ReadingSettings | None = None) -> tupl
             say(f"Left out of {table.name}, with no caption: {some(empty, 10)}.")
         for row in table.rows:
             if row["caption"]:
-                key = _key(row.get("image_id", row["image"]))
+                key = _key(row["image_id" if "image_id" in row else "image"])
                 captions[key].append(row["caption"])
                 ids_by_name[row["image"]].add(key)
     aliases: dict[Key, set[Key]] = defaultdict(set)

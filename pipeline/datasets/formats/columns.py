@@ -41,10 +41,13 @@ def find_columns(heading: Iterable[str], chosen: Mapping[Role, str]) -> dict[str
 
     found = {}
     for role, usual_names in USUAL_NAMES.items():
-        free_names = [name for name in usual_names if name not in own_names.values() or role == "image_id"]
+        # A heading that was chosen for one role serves no other, but an image's name may also be its id.
+        names = [name for name in usual_names if name not in own_names.values() or role == "image_id"]
+        if role in own_names:
+            names.insert(0, own_names[role])
         numbered = [name for name in headings if role in NUMBERED and re.fullmatch(f"{role}[0-9]+", name)]
-        if name := next((name for name in (own_names.get(role), *free_names) if name in headings), None):
-            found[role] = headings[name]
+        if present := [name for name in names if name in headings]:
+            found[role] = headings[present[0]]
         elif numbered:
             found[role] = [headings[name][0] for name in numbered]
     return found

@@ -27,9 +27,9 @@ TYPED_SUFFIXES = (*JSON_SUFFIXES, ".parquet")  # their cells tell the number 7 f
 class ReadingSettings(Strict):
     """What to say where the reader can't tell."""
 
-    columns: dict[Role, str] = Field({})  # a role, and the heading of its column
-    splits: dict[str | int, Literal["train", "val", "test"]] = Field({})  # by a cell's value, or a file's name
-    only: dict[str, str | int | bool] = Field({})  # a heading, and the value that a row must have there
+    columns: dict[Role, str] = Field(default={})  # a role, and the heading of its column
+    splits: dict[str | int, Literal["train", "val", "test"]] = Field(default={})  # by a cell's value, or a file's name
+    only: dict[str, str | int | bool] = Field(default={})  # a heading, and the value that a row must have there
     encoding: str | None = None
 
 
