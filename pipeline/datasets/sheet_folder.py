@@ -10,19 +10,16 @@ from ..runtime.errors import LatError, some
 from ..store.tables import Row, Tables, separate_left_out
 from .base import DatasetSettings
 from .counts import asks_for_a_count, mark_by_wording, typed_count
-from .formats.examples import ReadingSettings
 from .published_rules import apply_published_rules
-from .questions import make_questions
+from .questions import QuestionSettings, make_questions
 from .repeated_rows import drop_repeated_rows
 from .splits import assign_splits
 from .splits_of_images import complete_splits
 from .table_files import TableFiles
 
 
-class Settings(DatasetSettings, ReadingSettings):
+class Settings(DatasetSettings, QuestionSettings):
     tables: list[str] = Field([])  # the files to read, by name or pattern. By default, all that hold a table
-    merge_rows: bool | None = None  # whether rows with the same image and question are annotators' answers
-    answer_sets: bool | None = None  # whether `vase, lamp` is the same answer as `lamp, vase`
     counting_phrases: list[str] = Field([])  # what marks a counting question, besides "how many"
 
     def read(self, files: dict[str, str], out: Path) -> Tables:
@@ -37,7 +34,10 @@ class Settings(DatasetSettings, ReadingSettings):
             notes += complete_splits(table, found)
         notes += drop_repeated_rows(found.tables) + _mark_incomplete(found)
         rows, left_out = separate_left_out([row for table in found.tables for row in table.rows])
-        notes += self._check_left_out(rows, left_out)
+        notes += self._note_missing_images(rows, left_out)
+        if not rows:
+            problem = f"{folder} has no rows with an image and an answered question or a caption."
+            raise LatError("\n".join([problem, *notes]))
 
         answers, captions = ([row for row in rows if kind in row] for kind in ("question", "caption"))
         is_counting = asks_for_a_count(self.counting_phrases)
@@ -46,13 +46,13 @@ class Settings(DatasetSettings, ReadingSettings):
         has_splits = any(row["split"] for row in rows)
         notes += assign_splits([answers, captions, counting], hashes)
 
-        questions, rules, question_notes = make_questions(answers, rules, self.merge_rows, self.answer_sets)
+        questions, rules, question_notes = make_questions(answers, rules, self)
         notes += question_notes + ([] if counting else _note_unmarked_counts(questions))
         mark_by_wording(questions, is_counting)
         for row in left_out:
             if is_counting(row.get("question", "")):
                 row["count_left_out"] = row["left_out"]
-        image_ids: dict[str, int | str] = {}
+        image_ids: dict[str, object] = {}
         for row in captions:  # one id for each image, however its rows spell its name
             row["image_id"] = image_ids.setdefault(row["image"], row.get("image_id", row["image_cell"]))
         for row in (*questions, *captions):
@@ -62,14 +62,12 @@ class Settings(DatasetSettings, ReadingSettings):
         images = dict(sorted(hashes.items()))
         return Tables(folder, images, questions, captions, boxes, left_out=left_out, notes=notes, answer_rules=rules, has_splits=has_splits)
 
-    def _check_left_out(self, rows: list[Row], left_out: list[Row]) -> list[str]:
-        """Refuses a folder that is mostly unusable, and otherwise returns a note on its missing images."""
+    def _note_missing_images(self, rows: list[Row], left_out: list[Row]) -> list[str]:
+        """Refuses a folder that lacks the images of most rows."""
         without_image = [row for row in left_out if row["left_out"] == "missing_image"]
         missing = sorted({row["image"] for row in without_image})
         if len(without_image) > len(rows):
             raise LatError(f"Most rows name images that are not in {self.path}: {some(missing)}.")
-        if not rows:
-            raise LatError(f"{self.path} has no rows with an image and an answered question or a caption.")
         if not missing:
             return []
         return [f"Missing images: {len(missing):,}, so {len(without_image):,} rows are left out: {some(missing, 20)}."]

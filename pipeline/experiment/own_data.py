@@ -28,6 +28,11 @@ SHEET_MODELS = {
 }
 
 
+def choose_source(files: list[str]) -> str:
+    """The reader for a folder with these files."""
+    return VQA_FOLDER if has_official_names(files) else SHEET_FOLDER
+
+
 def inspect_folder(data: Path, project: Path, changes: dict[str, Any] | None = None) -> OwnData:
     """`changes` are settings for the data set's entry."""
     data = data.expanduser().resolve()  # absolute, because a queued experiment runs in another folder
@@ -55,8 +60,7 @@ def inspect_folder(data: Path, project: Path, changes: dict[str, Any] | None = N
 
 
 def folder_entry(data: Path, changes: dict[str, Any]) -> dict[str, Any]:
-    source = VQA_FOLDER if has_official_names(list_files(data)) else SHEET_FOLDER
-    return {"source": source, "path": str(data)} | changes
+    return {"source": choose_source(list_files(data)), "path": str(data)} | changes
 
 
 def read_folder(values: dict[str, Any], out: Path, command: str) -> Tables:

@@ -14,22 +14,22 @@ from ...store.tables import Row
 from .cells import BadCell, cell_id, cell_text, cell_texts
 from .columns import NUMBERED, Role, find_columns, kind_of, plain_name
 from .sheet import NotATable, Sheet, describe_heading
-from .sheets import read_sheets
+from .sheets import JSON_SUFFIXES, read_sheets
 from .split_names import holds_splits, parse_split, split_in_name
 
 ROLES = {
     "questions": ("image", "question", "answer", "split", "question_id", "row_id", "answer_type", "question_type"),
     "captions": ("image", "caption", "split", "image_id"),
 }
-TYPED_SUFFIXES = (".json", ".jsonl", ".ndjson", ".parquet")  # their cells tell the number 7 from the text "7"
+TYPED_SUFFIXES = (*JSON_SUFFIXES, ".parquet")  # their cells tell the number 7 from the text "7"
 
 
 class ReadingSettings(Strict):
     """What to say where the reader can't tell."""
 
-    columns: dict[Role, str] = Field({})  # a role, and the heading of its column
-    splits: dict[str | int, Literal["train", "val", "test"]] = Field({})  # by a cell's value, or a file's name
-    only: dict[str, str | int | bool] = Field({})  # a heading, and the value that a row must have there
+    columns: dict[Role, str] = Field(default={})  # a role, and the heading of its column
+    splits: dict[str | int, Literal["train", "val", "test"]] = Field(default={})  # by a cell's value, or a file's name
+    only: dict[str, str | int | bool] = Field(default={})  # a heading, and the value that a row must have there
     encoding: str | None = None
 
 
@@ -85,12 +85,22 @@ def read_examples(path: Path, settings: ReadingSettings) -> tuple[list[ExampleTa
     return tables, others
 
 
-def read_kind(path: Path, kind: str) -> list[ExampleTable]:
+def read_kind(path: Path, kind: str, settings: ReadingSettings | None = None) -> list[ExampleTable]:
     """The tables of a file that must hold `questions`, or must hold `captions`."""
-    tables = [table for table in read_examples(path, ReadingSettings())[0] if table.kind == kind]
+    settings = settings or ReadingSettings()
+    tables = [table for table in read_examples(path, settings)[0] if table.kind == kind]
+    check_named_columns(tables, settings, path)
     if not any(table.rows for table in tables):
         raise LatError(f"{path} holds no {kind}.")
     return tables
+
+
+def check_named_columns(tables: list[ExampleTable], settings: ReadingSettings, where: Path) -> None:
+    """A misspelt heading in a setting would otherwise change nothing, unnoticed."""
+    headings = dict.fromkeys(name for table in tables for name in table.sheet.columns)
+    for name in [*settings.columns.values(), *settings.only]:
+        if headings and plain_name(name) not in map(plain_name, headings):
+            raise LatError(f"No table in {where} has a column `{name}`, only {describe_heading(headings)}.")
 
 
 def named_split(name: str, settings: ReadingSettings) -> str | None:
