@@ -32,12 +32,20 @@ def count(image: "Picture", things: str | Sequence[str], *, weights: str | None 
 
 
 def load(
-    checkpoint: str | Path, *, store: str | Path | None = None, trust: bool = False, guess: bool = False
+    checkpoint: str | Path,
+    *,
+    store: str | Path | None = None,
+    trust: bool = False,
+    guess: bool = False,
+    beam: int | None = None,
 ) -> "Predictor":
-    """A model with its own detector and words: `lat.load(path).ask("cat.jpg", "How many cats?").answer`."""
+    """A model with its own detector and words: `lat.load(path).ask("cat.jpg", "How many cats?").answer`.
+
+    `checkpoint` is a folder, or a name on the Hugging Face Hub: `owner/model` or `owner/model@revision`.
+    """
     from .pipeline.predicting.predictor import Predictor
 
-    return Predictor(Path(checkpoint), Path(store) if store else None, trust, guess)
+    return Predictor(Path(checkpoint), Path(store) if store else None, trust, guess, beam)
 
 
 def open_store(path: str | Path) -> "RegionStore":

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+from .. import load
 from ..pipeline.config.locations import ROOT, find_project
 from ..pipeline.runtime.errors import LatError
 from .command import Changes, new_app, run_app
@@ -17,10 +18,13 @@ app = new_app(no_args_is_help=True, help="Region features, word vectors and mode
 score = new_app(no_args_is_help=True, help="Score anyone's result file with the official metrics.")
 app.add_typer(score, name="score")
 
-PROJECT_COMMANDS = ("ask", "caption", "serve", "extract")
+PROJECT_COMMANDS = ("ask", "caption", "evaluate", "serve", "extract")
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone.")]
-Checkpoint = Annotated[Path, typer.Argument(help="A checkpoint, such as results/count_sum/checkpoint.")]
+Checkpoint = Annotated[
+    Path, typer.Argument(help="A folder such as results/count_sum/checkpoint, or a Hugging Face name.")
+]
+Beam = Annotated[int | None, typer.Option(min=1, help="A captioner's beam width. Default: that of its evaluation.")]
 Pictures = Annotated[Path, typer.Argument(help="An image, or a folder of them.")]
 Figure = Annotated[
     Path | None, typer.Option(help="Draw the attention: a .png, .pdf or .svg, or for a folder, a folder.")
@@ -166,8 +170,12 @@ def export(
 @app.command()
 def ask(
     checkpoint: Checkpoint,
-    image: Pictures,
-    question: str,
+    image: Annotated[Path | None, typer.Argument(help="An image, or a folder of them.")] = None,
+    question: Annotated[str | None, typer.Argument(help="The question, in quotes.")] = None,
+    questions: Annotated[Path | None, typer.Option(help="A table of images and questions, in place of those.")] = None,
+    out: Annotated[Path | None, typer.Option(help="The table's answers: a .csv, .tsv, .json or .jsonl file.")] = None,
+    images: Annotated[Path | None, typer.Option(help="The folder of the table's images. Default: its own.")] = None,
+    changes: TableChanges = None,
     figure: Figure = None,
     store: StoreOption = None,
     trust: Trust = False,
@@ -176,10 +184,20 @@ def ask(
         bool, typer.Option("--guess", help="Have a counting model answer anything with a number.")
     ] = False,
 ) -> None:
-    """Answer a question about a photograph, or about each one in a folder."""
-    from .predict import predict
+    """Answer a question about a photograph or about each one in a folder, or answer a file of questions."""
+    if questions and out and not (image or figure or as_json):
+        from .ask_file import ask_file
 
-    predict(checkpoint, image, question, figure, store, trust, as_json, guess)
+        ask_file(load(checkpoint, store=store, trust=trust, guess=guess), questions, out, images, changes or [])
+    elif image and question is not None and not (questions or out or images or changes):
+        from .predict import predict
+
+        predict(load(checkpoint, store=store, trust=trust, guess=guess), image, question, figure, as_json)
+    else:
+        raise LatError(
+            "Give either IMAGE QUESTION, which take --figure and --json, "
+            "or --questions FILE --out FILE, which take --images and --set."
+        )
 
 
 @app.command()
@@ -190,11 +208,30 @@ def caption(
     store: StoreOption = None,
     trust: Trust = False,
     as_json: AsJson = False,
+    beam: Beam = None,
 ) -> None:
     """Caption a photograph, or each one in a folder."""
     from .predict import predict
 
-    predict(checkpoint, image, None, figure, store, trust, as_json)
+    predict(load(checkpoint, store=store, trust=trust, beam=beam), image, None, figure, as_json)
+
+
+@app.command()
+def evaluate(
+    checkpoint: Checkpoint,
+    data: Annotated[Path, typer.Option(help="Images with questions or captions, as for `lat init --data`.")],
+    whole: Annotated[bool, typer.Option("--all", help="Score every row as test, whatever its split.")] = False,
+    out: Annotated[Path | None, typer.Option(help="A new folder for metrics.json and the predictions.")] = None,
+    changes: TableChanges = None,
+    beam: Beam = None,
+    store: StoreOption = None,
+    trust: Trust = False,
+    as_json: AsJson = False,
+) -> None:
+    """Score a checkpoint on other data."""
+    from .evaluate_folder import evaluate_folder
+
+    evaluate_folder(load(checkpoint, store=store, trust=trust, beam=beam), data, changes or [], whole, out, as_json)
 
 
 @app.command()

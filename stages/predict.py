@@ -12,18 +12,9 @@ from ..pipeline.runtime.errors import LatError
 from .images import figure_paths, image_paths
 
 
-def predict(
-    checkpoint: Path,
-    image: Path,
-    question: str | None,
-    figure: Path | None,
-    store: Path | None,
-    trust: bool,
-    as_json: bool,
-    guess: bool = False,
-) -> None:
+def predict(predictor: Predictor, image: Path, question: str | None, figure: Path | None, as_json: bool) -> None:
     """In a folder, an unreadable image is reported at the end, and the others are still answered."""
-    predictor, many = Predictor(checkpoint, store, trust, guess), image.is_dir()
+    many = image.is_dir()
     predictor.check_question(question)
     paths = image_paths(image)
     figures = figure_paths(image, paths, figure)
@@ -32,7 +23,7 @@ def predict(
     failures, named_classes = [], set()
     for name, path in paths.items():
         try:
-            prediction = predictor.predict(predictor.regions(name if store else path), question)
+            prediction = predictor.predict(predictor.regions(path if predictor.store is None else name), question)
             if figures:
                 predictor.draw(prediction, path, figures[name])
         except UnreadableImage as error:

@@ -12,8 +12,9 @@ from standins import CLASSES, random_regions
 from lat.pipeline.config.locations import ROOT
 from lat.pipeline.config.params import parse_entry, read_params
 from lat.pipeline.evaluation.scoring import evaluate
+from lat.pipeline.experiment.input_files import write_input_files
 from lat.pipeline.experiment.start_check import check_start
-from lat.pipeline.io.hashing import hash_json
+from lat.pipeline.io.hashing import hash_file, hash_json
 from lat.pipeline.runtime.errors import LatError
 from lat.pipeline.store.regions import write_regions
 from lat.pipeline.store.tables import Tables
@@ -148,6 +149,15 @@ def test_a_start_that_does_not_fit_is_refused_before_any_work(first, key, change
     settings = tiny(key, **{"start": str(first)} | changes)
     with pytest.raises(LatError, match=message):
         check_start("new", settings, FEATURES, parse_entry("embeddings", words, PARAMS["embeddings"][words]), ["other"])
+
+
+def test_dvc_is_told_when_the_start_changes(first, tmp_path):
+    start = shutil.copytree(first, tmp_path / "model/checkpoint")
+    models = {"tuned": {"like": "vqa_question", "start": str(start.parent)}, "again": {"like": "tuned"}}
+    params = PARAMS | {"train": ["again", "count_sum"], "models": PARAMS["models"] | models}
+    write_input_files(params, tmp_path)
+    assert hash_file(start / "model.safetensors") in (tmp_path / "start/again.json").read_text()
+    assert (tmp_path / "start/count_sum.json").read_text() == "{}\n"
 
 
 def test_the_hub_reads_the_model_card_and_editing_it_is_no_damage(first, tmp_path):

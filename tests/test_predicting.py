@@ -1,5 +1,6 @@
 """From a folder with spreadsheets to `lat ask`, the report and the page, with stand-in networks."""
 
+import csv
 import json
 import os
 import shutil
@@ -23,6 +24,8 @@ from lat.pipeline.extraction.job import extract, find_images
 from lat.pipeline.predicting.figure import draw_figure
 from lat.pipeline.predicting.web import Asker
 from lat.pipeline.runtime.errors import LatError
+from lat.pipeline.tasks import captioning
+from lat.stages.cli import app
 
 HOSTILE = "<img src=x onerror=alert(1)>$x_$"
 ASKED = ["How many cats are there?", "How many cups?", "What is the person in?"]
@@ -202,6 +205,105 @@ def test_the_command_takes_a_folder_and_an_unreadable_image_costs_only_itself(pr
         fails=True,
     )
     assert "would replace the photograph" in output
+
+
+def run(*arguments):
+    app(list(map(str, arguments)), standalone_mode=False)
+
+
+def write_csv(path, rows):
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows(rows)
+    return path
+
+
+def test_an_array_is_the_same_picture_and_an_unclear_one_is_refused(project):
+    predictor = lat.load(checkpoint(project, "count_lat"), store=project.path / "data/regions.zarr")
+    image = Image.open(project.path.parent / "data/0.jpg")
+    pixels, wanted = np.array(image), predictor.ask(image, ASKED[0])
+    assert predictor.ask(pixels, ASKED[0]) == predictor.ask(pixels / 255, ASKED[0]) == wanted
+    assert predictor.ask(pixels[..., :1], ASKED[0]) == predictor.ask(image.getchannel("R"), ASKED[0]) != wanted
+    for array, message in ((pixels.transpose(2, 0, 1), r"shape \(3, 72, 96\)"), (pixels * 1.0, "floats from 0 to 1")):
+        with pytest.raises(LatError, match=message):
+            predictor.ask(array, ASKED[0])
+
+
+def test_the_beam_reaches_the_search(project, monkeypatch):
+    beams, search = [], captioning.beam_search
+    monkeypatch.setattr(captioning, "beam_search", lambda *given: beams.append(given[1]) or search(*given))
+    for options in ([], ["--beam", 1]):
+        run(
+            "caption",
+            checkpoint(project, "caption_lat_small"),
+            3,
+            "--store",
+            project.path / "data/regions.zarr",
+            *options,
+        )
+    assert beams == [3, 1]
+    with pytest.raises(LatError, match="has no beam"):
+        lat.load(checkpoint(project, "count_sum"), beam=2)
+
+
+def test_a_file_of_questions_gets_a_row_for_each_and_detects_an_image_once(project, photos, tmp_path, pool, capsys):
+    model = checkpoint(project, "count_lat")
+    (photos / "broken.jpg").write_bytes(b"no")
+    asked = [("grey.png", ASKED[0]), ("portrait", "How many people?"), (photos / "grey.png", ASKED[1])]
+    failing = [("gone.png", ASKED[0]), ("broken.jpg", ASKED[0]), ("grey.png", "=1+1"), ("", ASKED[0])]
+    questions = write_csv(tmp_path / "asked.csv", [("photo", "query"), *asked, *failing])
+    with pytest.raises(LatError, match="4 of 7 questions have no answer"):
+        run("ask", model, "--questions", questions, "--images", photos, "--out", tmp_path / "out/answers.csv")
+    assert "3 images: 3 to extract" in capsys.readouterr().err
+    rows = list(csv.DictReader((tmp_path / "out/answers.csv").read_text(encoding="utf-8-sig").splitlines()))
+    assert [row["question_id"] for row in rows] == list("1234567")
+    assert rows[5]["question"] == "'=1+1"
+    for row, reason in zip(rows[3:], ("no image named", "can't be read", "can only count", "no image"), strict=True):
+        assert (row["answer"], reason in row["error"]) == ("", True)
+    predictor = lat.load(model)
+    for row, name in zip(rows, ("grey.png", "portrait.png", "grey.png"), strict=False):
+        assert (row["answer"], row["error"]) == (str(predictor.ask(photos / name, row["question"]).answer), "")
+    with pytest.raises(LatError, match="would replace the questions"):
+        run("ask", model, "--questions", questions, "--out", questions)
+
+
+def test_a_files_answers_are_evaluations_under_its_own_ids(project, tmp_path):
+    evaluated = read(project, "updn_lat_small/predictions/test.json")
+    asked = [(number, text) for number in (18, 19) for text in ASKED]
+    records = [{"question_id": f"q{at}", "image_id": image, "question": text} for at, (image, text) in enumerate(asked)]
+    (tmp_path / "asked.json").write_text(json.dumps({"questions": records}))
+    files = "--questions", tmp_path / "asked.json", "--out", tmp_path / "answers.json"
+    run("ask", checkpoint(project, "updn_lat_small"), *files, "--store", project.path / "data/regions.zarr")
+    found = [(each["question_id"], each["answer"]) for each in json.loads((tmp_path / "answers.json").read_text())]
+    assert found == [(f"q{at}", each["answer"]) for at, each in enumerate(evaluated)]
+
+
+@pytest.mark.parametrize("model", ["count_lat", "caption_lat_small"])
+def test_evaluating_the_training_folder_gives_the_runs_scores(project, model, capsys):
+    run("evaluate", checkpoint(project, model), "--data", project.path.parent / "data", "--json")
+    found, wanted = json.loads(capsys.readouterr().out), read(project, f"{model}/metrics.json")
+    assert found == wanted
+
+
+def test_data_with_no_splits_is_scored_whole_unless_it_was_trained_on(project, photos, tmp_path, capsys):
+    model = checkpoint(project, "updn_lat_small")
+    answer = lat.load(model).ask(photos / "grey.png", ASKED[2]).answer
+    rows = [("grey.png", ASKED[2], answer), ("portrait.png", "Which room?", "hall"), ("landscape.png", "Why?", "")]
+    write_csv(photos / "questions.csv", [("image", "question", "answer"), *rows])
+    run("evaluate", model, "--data", photos, "--out", tmp_path / "scored")
+    scores = json.loads((tmp_path / "scored/metrics.json").read_text())
+    assert (list(scores), scores["test"]["exact_match"], scores["test"]["left_out"]["no_answer"]) == (["test"], 50, 1)
+    assert "test: 2 examples" in capsys.readouterr().out
+    with pytest.raises(LatError, match="exists"):
+        run("evaluate", model, "--data", photos, "--out", tmp_path / "scored")
+    with pytest.raises(LatError, match="has no counting questions"):
+        run("evaluate", checkpoint(project, "count_lat"), "--data", photos)
+
+    seen = shutil.copytree(project.path.parent / "data", tmp_path / "seen")
+    with pytest.raises(LatError, match="trained on 48 of the 60 questions"):
+        run("evaluate", model, "--data", seen, "--all", "--store", project.path / "data/regions.zarr")
+    write_csv(seen / "questions.csv", [("image", "question", "answer"), *((n, "Why?", "so") for n in range(20))])
+    run("evaluate", model, "--data", seen)
+    assert "trained on 16 of these images, so LAT's own split is used" in capsys.readouterr().err
 
 
 def test_help_imports_no_heavy_library():

@@ -60,7 +60,17 @@ class Settings(DatasetSettings, QuestionSettings):
 
         boxes = {str(folder / name): each for name, each in files.items() if is_box_file(name)}
         images = dict(sorted(hashes.items()))
-        return Tables(folder, images, questions, captions, boxes, left_out=left_out, notes=notes, answer_rules=rules, has_splits=has_splits)
+        return Tables(
+            folder,
+            images,
+            questions,
+            captions,
+            boxes,
+            left_out=left_out,
+            notes=notes,
+            answer_rules=rules,
+            has_splits=has_splits,
+        )
 
     def _note_missing_images(self, rows: list[Row], left_out: list[Row]) -> list[str]:
         """Refuses a folder that lacks the images of most rows."""

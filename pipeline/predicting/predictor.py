@@ -7,21 +7,24 @@ from typing import Any
 
 import numpy as np
 import torch
-from PIL import Image
 
 from ..config.params import nearest_params, parse_entry
 from ..evaluation.prediction import Prediction, explain
 from ..evaluation.scoring import load_as_evaluated
 from ..extraction.combining import Features
+from ..io.hub import Weights
 from ..runtime.device import best_device
 from ..runtime.errors import LatError
 from ..store.image_regions import Regions
 from ..store.regions import RegionStore
 from ..training.batches import Batcher
+from ..training.checkpoint import Checkpoint
+from ..training.finding import find_checkpoint
+from ..training.settings import parse_model
 from ..words.counting_questions import DetectorClasses, asks_how_many, counted_phrase
 from ..words.phrases import question_phrases
 from ..words.text import MAX_WORDS, has_allowed_length, tokenize
-from .pictures import Picture, open_picture
+from .pictures import Picture, Pixels, open_picture
 from .region_finder import RegionFinder, batch_of_one, detectors_of
 
 
@@ -30,9 +33,13 @@ class NoSuchClass(LatError):
 
 
 class Predictor:
-    def __init__(self, path: Path, store: Path | None = None, trust: bool = False, guess: bool = False) -> None:
+    def __init__(
+        self, path: Path, store: Path | None = None, trust: bool = False, guess: bool = False, beam: int | None = None
+    ) -> None:
         """With `guess`, a counting model gives a number for any question, as it does in evaluation."""
-        self.checkpoint = load_as_evaluated(path / "checkpoint" if (path / "checkpoint").is_dir() else path)
+        self.checkpoint = load_as_evaluated(find_checkpoint(path))
+        if beam is not None:
+            self.checkpoint = _with_beam(self.checkpoint, beam)
         self.trust, self.guess, self.device = trust, guess, best_device()
         self.classes = DetectorClasses(self.checkpoint.config["regions"]["classes"])
         self.model, self.task = self.checkpoint.model.to(self.device), self.checkpoint.settings.make_task()
@@ -51,10 +58,13 @@ class Predictor:
         self.check_question(None)
         return self.predict(self.regions(image), None)
 
-    def check_question(self, question: str | None) -> None:
-        if self.task.has_question != (question is not None):
+    def check_kind(self, has_question: bool) -> None:
+        if self.task.has_question != has_question:
             does, verb = ("answers questions", "ask") if self.task.has_question else ("writes captions", "caption")
             raise LatError(f"{self.checkpoint.path} {does}. Use `{verb}`.")
+
+    def check_question(self, question: str | None) -> None:
+        self.check_kind(has_question=question is not None)
         if question is not None and not has_allowed_length(question):
             raise LatError(f"A question must have 1 to {MAX_WORDS} words.")
         if question is not None and self._counts and not self.guess:
@@ -87,9 +97,9 @@ class Predictor:
         return asked
 
     def regions(self, image: Picture) -> Regions:
-        if self.store is not None and not isinstance(image, Image.Image):
+        if self.store is not None and not isinstance(image, Pixels):
             return self.store[Path(str(image)).as_posix()]
-        return self._region_finder(image)
+        return self.region_finder(image)
 
     def draw(self, prediction: Prediction, image: Picture, path: str | Path) -> None:
         """Saves the prediction's figure."""
@@ -115,7 +125,7 @@ class Predictor:
         return [self.checkpoint.config["regions"][key] for key in ("settings", "weights_sha256")]
 
     @cached_property
-    def _region_finder(self) -> RegionFinder:
+    def region_finder(self) -> RegionFinder:
         values, weights = self.detector_identity
         settings = parse_entry("detectors", "of the checkpoint", values)
         if not isinstance(settings, Features):
@@ -138,22 +148,25 @@ class Predictor:
 
     def _phrases(self, question: str | None) -> np.ndarray | None:
         """(1, 4, D), rounded as in the word store. None unless the words are from a text tower."""
-        if question is None or not self._word_settings.shared_spaces:
+        if question is None or not self.word_settings.shared_spaces:
             return None
         if question not in self._phrase_vectors:  # one question is often asked about many images
             self._phrase_vectors = {question: self._encoder.encode_phrases(question_phrases(question))}
         return self._phrase_vectors[question].astype(np.float16)[None]
 
     @cached_property
-    def _word_settings(self) -> Any:
+    def word_settings(self) -> Any:
         return parse_entry("embeddings", "of the checkpoint", self.checkpoint.config["words"]["settings"])
 
     @cached_property
     def _encoder(self) -> Any:
         """It is loaded only for whole phrases, or when a question has a word that the checkpoint lacks."""
-        weights = self._word_settings.fetch()
+        return self.word_settings.load(self.word_weights(), self.device)
+
+    def word_weights(self) -> Weights:
+        weights = self.word_settings.fetch()
         self._require_same("word", weights.sha256, self.checkpoint.config["words"]["weights_sha256"])
-        return self._word_settings.load(weights, self.device)
+        return weights
 
     def _encode(self, words: list[str]) -> np.ndarray:
         """A known word is encoded too, because the GloVe reader refuses a file that has none of the words asked for."""
@@ -165,3 +178,10 @@ class Predictor:
             raise LatError(
                 f"The {kind} weights that {self.checkpoint.path} names are not those that it was trained with."
             )
+
+
+def _with_beam(checkpoint: Checkpoint, beam: int) -> Checkpoint:
+    if "beam" not in checkpoint.settings.for_prediction():
+        raise LatError(f"{checkpoint.path} writes no captions, so it has no beam.")
+    settings = parse_model(checkpoint.path.parent.name, checkpoint.settings.model_dump() | {"beam": beam})
+    return replace(checkpoint, settings=settings)

@@ -56,8 +56,9 @@ def copy_weights(start: Checkpoint, model: nn.Module, loader: Loader) -> None:
             raise LatError(f"{start.path} can't be extended, because {name} has not one row for each word or answer.")
         state[name][tuple(map(slice, saved.shape))] = saved
     for name, layer in model.named_modules():
-        if isinstance(layer, nn.Linear):
-            _add_mean_rows(layer, start.model.get_submodule(name))
+        saved_layer = start.model.get_submodule(name)
+        if isinstance(layer, nn.Linear) and isinstance(saved_layer, nn.Linear):
+            _add_mean_rows(layer, saved_layer)
     outputs = "answers" if loader.task.has_question else "words to write"
     added = f"{new_words:,} new words" + (f" and {new_outputs:,} new {outputs}" if start.outputs else "")
     say(f"Starting from {start.path}, with {added}.")
