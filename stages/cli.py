@@ -26,6 +26,9 @@ Figure = Annotated[
     Path | None, typer.Option(help="Draw the attention: a .png, .pdf or .svg, or for a folder, a folder.")
 ]
 StoreOption = Annotated[Path | None, typer.Option("--store", help="Take the image's regions from this store, by name.")]
+TableChanges = Annotated[
+    list[str] | None, typer.Option("--set", "-S", help="How to read a table, as in -S 'columns={image: photo}'.")
+]
 Trust = Annotated[bool, typer.Option("--trust", help="Load a detectron2 config that the checkpoint names. It is code.")]
 
 
@@ -50,15 +53,19 @@ def count(
 def init(
     directory: Annotated[Path, typer.Argument(help="A new or empty folder.")],
     data: Annotated[Path | None, typer.Option(help="Images with questions or captions, used in place.")] = None,
+    changes: TableChanges = None,
 ) -> None:
     """Start a Git and DVC project, with its own copy of the source to edit."""
     from ..pipeline.config.git import git
+    from ..pipeline.config.params import parse_changes
     from ..pipeline.config.project import check_new_folder, create_project
     from ..pipeline.experiment.lock_file import LOCK, write_first_lock
     from ..pipeline.experiment.own_data import inspect_folder
 
+    if changes and not data:
+        raise LatError("--set says how to read the folder of --data. Give that too.")
     check_new_folder(directory)
-    create_project(directory, inspect_folder(data, directory) if data else None)
+    create_project(directory, inspect_folder(data, directory, parse_changes(changes or [])) if data else None)
     write_first_lock(directory)
     git(directory, "add", str(LOCK))
     git(directory, "commit", "--message", "Start a LAT project")
@@ -174,29 +181,33 @@ def serve(
 
 @score.command("vqa")
 def score_vqa(
-    annotations: Annotated[Path, typer.Argument(help="A VQA annotation file.")],
+    annotations: Annotated[Path, typer.Argument(help="A VQA annotation file, or any table of questions.")],
     results: Annotated[Path, typer.Argument(help="A JSON list of question_id and answer.")],
+    changes: TableChanges = None,
     as_json: AsJson = False,
 ) -> None:
     """The official VQA accuracy, overall and by answer type."""
+    from ..pipeline.config.params import parse_changes
     from ..pipeline.metrics import result_files
 
     gc.disable()  # the collector would scan millions of answers, and find nothing to free
 
-    _show_scores(result_files.score_vqa(annotations, results), as_json)
+    _show_scores(result_files.score_vqa(annotations, results, parse_changes(changes or [])), as_json)
 
 
 @score.command("captions")
 def score_captions(
-    references: Annotated[Path, typer.Argument(help="A COCO or Karpathy caption file.")],
+    references: Annotated[Path, typer.Argument(help="A COCO or Karpathy file, or any table of captions.")],
     results: Annotated[Path, typer.Argument(help="A JSON list of image_id and caption.")],
     spice: Annotated[bool, typer.Option(help="SPICE is slow, and first downloads CoreNLP.")] = True,
+    changes: TableChanges = None,
     as_json: AsJson = False,
 ) -> None:
     """BLEU, METEOR, ROUGE-L, CIDEr and SPICE, times 100."""
+    from ..pipeline.config.params import parse_changes
     from ..pipeline.metrics import result_files
 
-    _show_scores(result_files.score_captions(references, results, spice), as_json)
+    _show_scores(result_files.score_captions(references, results, spice, parse_changes(changes or [])), as_json)
 
 
 def _show_scores(scores: dict[str, Any], as_json: bool) -> None:
