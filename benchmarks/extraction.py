@@ -62,9 +62,10 @@ def compare(images: Path, features: str = "detr", changes: Changes = None, repea
     options = "--features", features, *(f"--set={change}" for change in changes or [])
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch)
-        # A cache of its own, which shares the downloads.
-        if (downloads := cache_folder() / "downloads").exists():
-            (out / "downloads").symlink_to(downloads)
+        # A cache of its own, which shares the downloads and the vectors of class names.
+        for name in ("downloads", "texts"):
+            if (cache_folder() / name).exists():
+                (out / name).symlink_to(cache_folder() / name)
         os.environ["LAT_CACHE"] = str(out)
         (first := out / "first").mkdir()
         shutil.copy(images / names[0], first)

@@ -7,6 +7,7 @@ import json
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,13 @@ from torch import Tensor
 from torchvision import ops, transforms
 
 from ..pipeline.detectors.base import Detections
+from ..pipeline.detectors.everyday_classes import EVERYDAY_CLASSES
 from ..pipeline.extraction.extractor import Recipe
+from ..pipeline.io.class_names import read_names
+from ..pipeline.io.files import read_json
 from ..pipeline.store.image_regions import Regions
+from ..pipeline.words.text import label_words
+from ..pipeline.words.text_tower import cached_text_vectors
 
 Detect = Callable[[Image.Image, Path], Detections]
 
@@ -198,7 +204,46 @@ def annotated(settings: Any, paths: dict[str, Path], device: torch.device) -> De
     return detect
 
 
+def owl(settings: Any, paths: dict[str, Path], device: torch.device) -> Detect:
+    """The class names' vectors are computed once, and read from LAT's cache from then on."""
+    from transformers import AutoImageProcessor, AutoModelForZeroShotObjectDetection
+
+    processor = AutoImageProcessor.from_pretrained(paths["weights"])
+    model = AutoModelForZeroShotObjectDetection.from_pretrained(paths["weights"]).eval().to(device)
+    names = read_names(paths["classes"]) if settings.classes else EVERYDAY_CLASSES
+    names = [" ".join(label_words(name)) for name in names]
+    queries = cached_text_vectors(model.base_model, settings.fetch()["weights"], names)[None, :, :-1]
+
+    def detect(image: Image.Image, _: Path) -> Detections:
+        feature_map = model.image_embedder(**processor(images=image, return_tensors="pt").to(device))[0]
+        patches = feature_map.flatten(1, 2)
+        logits, embeddings = model.class_predictor(patches, queries)
+        output = SimpleNamespace(logits=logits, pred_boxes=model.box_predictor(patches, feature_map))
+        found = Detections(**processor.post_process_object_detection(output, -1, [image.size[::-1]])[0])
+        found = replace(found, features=torch.nn.functional.pad(embeddings[0], (0, 1)))
+        return found[ops.nms(found.boxes, found.scores, settings.max_overlap)]
+
+    return detect
+
+
+def whole_image(paths: dict[str, Path], device: torch.device) -> Detect:
+    """A Hugging Face encoder's own vector of the image. It has none for cells, so this is less work than ours."""
+    from transformers import AutoImageProcessor, AutoModel
+
+    processor = AutoImageProcessor.from_pretrained(paths["backbone"])
+    model = AutoModel.from_pretrained(paths["backbone"]).eval().to(device)
+    encode = getattr(model, "get_image_features", model)
+
+    def detect(image: Image.Image, _: Path) -> Detections:
+        vector = encode(**processor(images=image, return_tensors="pt").to(device)).pooler_output.cpu()
+        return Detections(torch.tensor([[0.0, 0, *image.size]]), torch.zeros(1).long(), torch.ones(1), vector)
+
+    return detect
+
+
 def grid(settings: Any, paths: dict[str, Path], device: torch.device) -> Detect:
+    if "model_type" in read_json(paths["backbone"] / "config.json"):
+        return whole_image(paths, device)
     model, transform = load_backbone(paths["backbone"], device, settings.side)
     cells = settings.cells
 
@@ -215,4 +260,4 @@ def grid(settings: Any, paths: dict[str, Path], device: torch.device) -> Detect:
     return detect
 
 
-RECIPES = {recipe.__name__: recipe for recipe in (huggingface, yolo, detectron, genome, centernet, annotated, grid)}
+RECIPES = {each.__name__: each for each in (huggingface, yolo, detectron, genome, centernet, annotated, owl, grid)}

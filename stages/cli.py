@@ -4,6 +4,7 @@ import gc
 import json
 import os
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -169,14 +170,18 @@ def caption(
 
 @app.command()
 def serve(
-    checkpoints: Annotated[list[Path], typer.Argument(help="Checkpoint folders.")],
+    checkpoints: Annotated[
+        list[Path] | None, typer.Argument(help="Checkpoint folders. Default: the counter of `lat count`.")
+    ] = None,
     port: Annotated[int, typer.Option(min=1, max=65535)] = 7860,
     trust: Trust = False,
 ) -> None:
     """Open a page on this machine for asking about photographs."""
+    if not (find_spec("starlette") and find_spec("uvicorn")):
+        raise LatError("`lat serve` needs Starlette and Uvicorn. Install LAT with its `serve` extra.")
     from ..pipeline.predicting import web
 
-    web.serve(checkpoints, port, trust)
+    web.serve(checkpoints or [], port, trust)
 
 
 @score.command("vqa")

@@ -33,6 +33,9 @@ def weights(tmp_path_factory):
     standins.save_detr(folder / "detr")
     standins.save_backbone(folder / "backbone")
     standins.save_bert(folder / "bert")
+    for family in ("OwlViT", "Owlv2", "Siglip", "CLIP"):
+        standins.save_vision_language(folder / family.lower(), family)
+    standins.save_dinov2(folder / "dinov2")
     return folder
 
 

@@ -122,6 +122,31 @@ def save_bert(folder, seed=0):
     transformers.BertTokenizer(vocab=vocabulary).save_pretrained(folder)
 
 
+TINY = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 32}
+TINY_VISION = TINY | {"image_size": 64, "patch_size": 8}
+
+
+def save_vision_language(folder, family):
+    """`family` is OwlViT, Owlv2, Siglip or CLIP."""
+    torch.manual_seed(0)
+    pieces = [*PIECES.replace(" [SEP]", "").split(), "[SEP]"]  # CLIP and OWL find the end of a text as its highest id
+    ids = {"pad_token_id": 0, "bos_token_id": 2, "eos_token_id": len(pieces) - 1}
+    text = TINY | ids | {"vocab_size": len(pieces), "max_position_embeddings": 16}
+    config = getattr(transformers, f"{family}Config")(text_config=text, vision_config=TINY_VISION, projection_dim=32)
+    model = getattr(transformers, f"{family}ForObjectDetection" if family.startswith("Owl") else f"{family}Model")
+    scramble(model(config)).save_pretrained(folder)
+    square = {"height": 64, "width": 64}
+    getattr(transformers, f"{family}ImageProcessor")(size=square, crop_size=square).save_pretrained(folder)
+    transformers.BertTokenizer(vocab={piece: index for index, piece in enumerate(pieces)}).save_pretrained(folder)
+
+
+def save_dinov2(folder):
+    torch.manual_seed(0)
+    scramble(transformers.Dinov2Model(transformers.Dinov2Config(**TINY_VISION))).save_pretrained(folder)
+    square = {"height": 64, "width": 64}
+    transformers.BitImageProcessor(size=square, crop_size=square).save_pretrained(folder)
+
+
 def small_config(path, name, classes=80):
     """A config of detectron2's model zoo, on small images and few proposals."""
     model = {"RPN": {"POST_NMS_TOPK_TEST": 30}, "ROI_HEADS": {"NUM_CLASSES": classes}}

@@ -39,6 +39,8 @@ class OwnData(NamedTuple):
 
     entry: dict[str, Any]  # of `datasets`
     models: list[str]
+    features: str
+    words: str
 
 
 def check_new_folder(directory: Path) -> None:
@@ -91,6 +93,6 @@ def _select(path: Path, data: OwnData) -> None:
     if not key[:1].isalpha() or key in params["datasets"]:
         key = f"own_{key}".strip("_")
     params["datasets"].insert(0, key, data.entry)
-    params["dataset"] = key
+    params["dataset"], params["features"], params["words"] = key, data.features, data.words
     params["train"][:] = data.models
     yaml.dump(params, path)

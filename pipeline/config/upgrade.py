@@ -78,7 +78,8 @@ def _commit_installed_files(project: Path, base: str) -> str | None:
     """Commits them on top of `base`, without touching the project's files. None if they equal the base's."""
     params = YAML(typ="safe").load(git(project, "show", f"{base}:./{PARAMS}"))
     # The base has the data that `lat init --data` selected. Without it here, the merge would remove that entry.
-    data = None if params["dataset"] == "demo" else OwnData(params["datasets"][params["dataset"]], params["train"])
+    selected = OwnData(params["datasets"][params["dataset"]], params["train"], params["features"], params["words"])
+    data = None if params["dataset"] == "demo" else selected
     with tempfile.TemporaryDirectory() as scratch:
         write_project_files(files := Path(scratch, "files"), data)
         environment = {

@@ -18,13 +18,15 @@ from ..store.tables import Tables
 
 VQA_FOLDER, SHEET_FOLDER = "pipeline/datasets/vqa_folder.py", "pipeline/datasets/sheet_folder.py"
 
-VQA_FOLDER_MODELS = {"questions": "count_lat", "captions": "caption_lat_small"}
-# For each model that is offered for spreadsheets: the table that it reads, and the column with its splits.
-SHEET_MODELS = {
-    "count_sum": ("questions", "count_split"),
-    "updn_lat_small": ("questions", "split"),
-    "caption_lat_small": ("captions", "split"),
+COUNTER, ANSWERER, CAPTIONER = "count_open", "vqa_open", "caption_open"
+# For each model: the table that it reads, and the column with its splits.
+SPLIT_COLUMNS = {
+    COUNTER: ("questions", "count_split"),
+    ANSWERER: ("questions", "split"),
+    CAPTIONER: ("captions", "split"),
 }
+# The counter's detector takes several times as long as the others' encoder, which a few questions don't repay.
+MIN_COUNTING_SHARE = 0.25
 
 
 def choose_source(files: list[str]) -> str:
@@ -43,7 +45,13 @@ def inspect_folder(data: Path, project: Path, changes: dict[str, Any] | None = N
     values = {"source": choose_source(files), "path": str(data)} | (changes or {})
     settings = parse_entry("datasets", "new", values)
     if values["source"] == VQA_FOLDER:
-        return OwnData(values, [VQA_FOLDER_MODELS["questions" if settings.locate(files).vqa else "captions"]])
+        layout = settings.locate(files)
+        has_data = {
+            COUNTER: layout.counting_ids,
+            ANSWERER: layout.vqa,
+            CAPTIONER: layout.karpathy or layout.coco_captions,
+        }
+        return _with_features(values, [model for model, found in has_data.items() if found])
 
     try:
         tables = settings.read(settings.file_hashes(), project)
@@ -56,13 +64,24 @@ def inspect_folder(data: Path, project: Path, changes: dict[str, Any] | None = N
     say(describe_tables(tables))
     models = [
         model
-        for model, (table, column) in SHEET_MODELS.items()
+        for model, (table, column) in SPLIT_COLUMNS.items()
         if {row.get(column) for row in getattr(tables, table)} >= {"train", "val"}
     ]
+    counting = sum(bool(row.get("count_split")) for row in tables.questions)
+    if COUNTER in models and ANSWERER in models and counting < MIN_COUNTING_SHARE * len(tables.questions):
+        say(f"Few questions ask for a count. To train {COUNTER} too, select owl_siglip as features and as words.")
+        models.remove(COUNTER)
     if not models:
         raise LatError(f"{data} needs examples in both train and val, and so at least two images.")
     # If none can be trained as it is, all stay selected, so that the user can change their settings.
-    return OwnData(values, _trainable(models, tables) or models)
+    return _with_features(values, _trainable(models, tables) or models)
+
+
+def _with_features(values: dict[str, Any], models: list[str]) -> OwnData:
+    """Adds the features and the words that these models need. Each such pair shares its name."""
+    name = "siglip" if COUNTER not in models else "owl" if models == [COUNTER] else "owl_siglip"
+    say(f"Selected {', '.join(models)}, with {name} as features and as words.")
+    return OwnData(values, models, features=name, words=name)
 
 
 def _trainable(models: list[str], tables: Tables) -> list[str]:

@@ -1,87 +1,73 @@
-"""A page on this machine for asking about photographs."""
+"""The server of `lat serve`. It keeps no upload: the page sends the photograph with each question."""
 
 import io
-import os
-import signal
-import tempfile
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from PIL import Image
+import uvicorn
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.requests import Request
+from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.routing import Route
 
-from ..evaluation.prediction import answer_text
 from ..runtime.console import say
 from ..runtime.errors import LatError
-from ..store.image_regions import Regions
-from .figure import draw_figure
-from .pictures import open_picture
-from .predictor import Predictor
+from .asker import Asker, Upload, data_url
+from .served_models import load_models
 
-HOST, MAX_UPLOAD = "127.0.0.1", "50mb"
-
-
-class Asker:
-    """Answers for several models. Those with the same detector share it, and the last photograph's regions."""
-
-    def __init__(self, checkpoints: list[Path], trust: bool) -> None:
-        self.models = {str(path): Predictor(path, trust=trust) for path in checkpoints}
-        self.photograph, self.regions = "", dict[Predictor, Regions]()
-
-    def __call__(self, path: str | None, name: str, question: str) -> tuple[str, Image.Image]:
-        if not path:
-            raise LatError("Add a photograph first.")
-        model = self.models[name]
-        model.check_question(asked := question if model.task.has_question else None)
-        extracting = next(each for each in self.models.values() if each.detector_identity == model.detector_identity)
-        if path != self.photograph:
-            self.photograph, self.regions = path, {}
-        if extracting not in self.regions:
-            self.regions[extracting] = extracting.regions(path)
-        prediction = model.predict(self.regions[extracting], asked)
-        draw_figure(prediction, open_picture(path)).savefig(data := io.BytesIO(), format="png", bbox_inches="tight")
-        return answer_text(prediction), Image.open(data)
+HOST, PAGE = "127.0.0.1", Path(__file__).with_name("page.html")
+MAX_UPLOAD_MB, PREVIEW_SIDE = 50, 1000
+UPLOAD_TYPE = "application/octet-stream"  # a browser lets no other site send this type without asking first
 
 
 def serve(checkpoints: list[Path], port: int, trust: bool) -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the uploads are removed then too
-    with tempfile.TemporaryDirectory() as uploads:  # private to this user, and gone afterwards
-        os.environ.update(GRADIO_ANALYTICS_ENABLED="False", GRADIO_TEMP_DIR=uploads, HF_HUB_DISABLE_TELEMETRY="1")
-        try:
-            import gradio
-        except ModuleNotFoundError:
-            raise LatError("`lat serve` needs Gradio. Install LAT with its `serve` extra.") from None
-        asker = Asker(checkpoints, trust)
+    app = make_app(Asker(load_models(checkpoints, trust)))
+    say(f"Open http://{HOST}:{port}, and stop with Ctrl-C.")
+    uvicorn.run(app, host=HOST, port=port, log_level="warning")
 
-        def answer(path: str | None, name: str, question: str) -> tuple[str, Image.Image | None]:
-            try:
-                return asker(path, name, question)
-            except LatError as error:
-                return f"Error: {error}", None
 
-        with gradio.Blocks(title="LAT", analytics_enabled=False) as page, gradio.Row():
-            with gradio.Column():
-                # With no mode, Gradio hands over the file itself, so that it is decoded as in training.
-                photograph = gradio.Image(label="Photograph", type="filepath", image_mode=None, sources=["upload"])
-                model = gradio.Radio(list(asker.models), value=next(iter(asker.models)), label="Model")
-                question = gradio.Textbox(label="Question", info="A captioner ignores it.", max_lines=1)
-                button = gradio.Button("Ask", variant="primary")
-            with gradio.Column():
-                outputs = [
-                    gradio.Textbox(label="Answer"),
-                    gradio.Image(label="Attention", format="png", buttons=["download"]),
-                ]
-            gradio.on([button.click, question.submit], answer, [photograph, model, question], outputs)
-        say(f"Open http://{HOST}:{port}, and stop with Ctrl-C.")
-        theme = gradio.themes.Base(
-            font=["system-ui", "sans-serif"], font_mono=["monospace"]
-        )  # the default fetches fonts
-        page.launch(
-            server_name=HOST,
-            server_port=port,
-            share=False,
-            quiet=True,
-            max_file_size=MAX_UPLOAD,
-            theme=theme,
-            footer_links=[],
-            ssr_mode=False,
-            mcp_server=False,
-        )
+def make_app(asker: Asker) -> Starlette:
+    def models(_: Request) -> Response:
+        return JSONResponse([model.description for model in asker.models])
+
+    async def preview(request: Request) -> Response:
+        return await _reply(request, _preview)
+
+    async def ask(request: Request) -> Response:
+        model, question = (request.query_params.get(name, "") for name in ("model", "question"))
+        return await _reply(request, lambda upload: asker(upload, model, question))
+
+    routes = [
+        Route("/", lambda _: FileResponse(PAGE)),
+        Route("/models", models),
+        Route("/preview", preview, methods=["POST"]),
+        Route("/ask", ask, methods=["POST"]),
+    ]
+    return Starlette(routes=routes, middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=[HOST, "localhost"])])
+
+
+async def _reply(request: Request, work: Callable[[Upload], dict[str, Any]]) -> Response:
+    """The request's body is the photograph's file."""
+    name, data = request.query_params.get("name", "The file"), io.BytesIO()
+    if request.headers.get("content-type") != UPLOAD_TYPE:
+        return JSONResponse({"error": f"Send the photograph as {UPLOAD_TYPE}."}, 415)
+    async for chunk in request.stream():
+        data.write(chunk)
+        if data.tell() > MAX_UPLOAD_MB * 10**6:
+            return JSONResponse({"error": f"{name} is over the limit of {MAX_UPLOAD_MB} MB."}, 413)
+    try:
+        return JSONResponse(await run_in_threadpool(work, Upload(name, data.getvalue())))
+    except LatError as error:
+        return JSONResponse({"error": str(error)}, 400)
+
+
+def _preview(upload: Upload) -> dict[str, Any]:
+    """The photograph as the models see it. A browser can't show every format that they read."""
+    photograph = upload.decode()
+    photograph.thumbnail((PREVIEW_SIDE, PREVIEW_SIDE))
+    photograph.save(data := io.BytesIO(), "JPEG", quality=90)
+    return {"picture": data_url(data.getvalue(), "jpeg")}
