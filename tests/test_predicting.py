@@ -55,6 +55,7 @@ def project(tmp_path_factory, weights):
             f"detectors.detr.{name}": str(weights / folder)
             for name, folder in (("weights", "detr"), ("backbone", "backbone"))
         }
+        | {"features": "detr", "words": "minilm"}
         | {"detectors.detr.min_regions": 3, "embeddings.minilm.weights": str(weights / "bert")}
         | {"train": ["count_sum", "count_lat", "updn_lat_small", "caption_lat_small"], "models.count_lat.width": 8}
         | {"models.caption_updn_small.batch_size": 2, "models.updn_small.batch_size": 4}

@@ -12,7 +12,6 @@ from ..config.params import nearest_params, parse_entry
 from ..evaluation.prediction import Prediction, explain
 from ..evaluation.scoring import load_as_evaluated
 from ..extraction.combining import Features
-from ..io.hub import Weights
 from ..runtime.device import best_device
 from ..runtime.errors import LatError
 from ..store.image_regions import Regions
@@ -112,7 +111,7 @@ class Predictor:
         if question is None:
             tokens, mask = self.batcher.output_words(self.task.outputs)
         else:
-            tokens = self.batcher.ids(tokenize(question), self._encode)[None]
+            tokens = self.batcher.ids(tokenize(question), self.encode_words)[None]
             mask = np.ones_like(tokens, bool)
         batch = batch_of_one(self.batcher, regions, tokens, mask, self._phrases(question))
         answers, classes = self.task.predict(self.model(batch)), self.checkpoint.config["regions"]["classes"]
@@ -151,7 +150,7 @@ class Predictor:
         if question is None or not self.word_settings.shared_spaces:
             return None
         if question not in self._phrase_vectors:  # one question is often asked about many images
-            self._phrase_vectors = {question: self._encoder.encode_phrases(question_phrases(question))}
+            self._phrase_vectors = {question: self.encoder.encode_phrases(question_phrases(question))}
         return self._phrase_vectors[question].astype(np.float16)[None]
 
     @cached_property
@@ -159,19 +158,16 @@ class Predictor:
         return parse_entry("embeddings", "of the checkpoint", self.checkpoint.config["words"]["settings"])
 
     @cached_property
-    def _encoder(self) -> Any:
+    def encoder(self) -> Any:
         """It is loaded only for whole phrases, or when a question has a word that the checkpoint lacks."""
-        return self.word_settings.load(self.word_weights(), self.device)
-
-    def word_weights(self) -> Weights:
         weights = self.word_settings.fetch()
         self._require_same("word", weights.sha256, self.checkpoint.config["words"]["weights_sha256"])
-        return weights
+        return self.word_settings.load(weights, self.device)
 
-    def _encode(self, words: list[str]) -> np.ndarray:
+    def encode_words(self, words: list[str]) -> np.ndarray:
         """A known word is encoded too, because the GloVe reader refuses a file that has none of the words asked for."""
         known = self.checkpoint.vocabulary[int(self.checkpoint.vectors["Q"].any(1).int().argmax())]
-        return self._encoder.encode([*words, known])[:-1]
+        return self.encoder.encode([*words, known])[:-1]
 
     def _require_same(self, kind: str, now: object, then: object) -> None:
         if now != then:

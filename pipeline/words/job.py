@@ -10,12 +10,13 @@ import numpy as np
 from ..config.cache_keys import code_hash, load_with_same_code
 from ..config.settings import ClusterSettings
 from ..io.hub import Weights
+from ..runtime.batch_sizes import WORDS_PER_BATCH
 from ..runtime.cluster import run_tasks
 from ..runtime.console import progress, say
 from ..runtime.errors import LatError, some
 from ..store.image_regions import REGION_KINDS
 from ..store.words import Phrases, write_words
-from .base import WordEncoder, WordSettings
+from .base import PhraseEncoder, WordEncoder, WordSettings
 from .phrases import PHRASES_PER_QUESTION, answer_phrase, question_phrases
 from .text import label_words, tokenize
 
@@ -65,6 +66,17 @@ def embed(
     }
     write_words(out, tables | {"Q": vectors}, vocabulary, tokenized, provenance, phrases)
     say(f"Wrote vectors of {len(vocabulary):,} words and {len(classes):,} classes to {out}.")
+
+
+def encode_questions(questions: list[str], encoder: PhraseEncoder) -> Phrases:
+    """The questions' phrases alone, in this process. A trained model already has the vectors of its answers."""
+    texts, rows = _list_phrases(questions, [])
+    blocks = []
+    with progress("Embedding", len(texts)) as advance:
+        for start in range(0, len(texts), WORDS_PER_BATCH):
+            blocks.append(encoder.encode_phrases(texts[start : start + WORDS_PER_BATCH]))
+            advance(len(blocks[-1]))
+    return Phrases(texts, np.concatenate(blocks), rows)
 
 
 def _encode_all(
