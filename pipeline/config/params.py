@@ -12,7 +12,7 @@ from .sources import load_source
 
 PARAMS = Path("params.yaml")
 FOLDERS = {"datasets": "pipeline/datasets", "detectors": "pipeline/detectors", "embeddings": "pipeline/words"}
-PART_SETTINGS = {"parts", "boxes_only"}  # these list other entries of the same section
+PARTS = "parts"  # this setting lists other entries of the same section
 
 
 def read_params(path: Path = PARAMS) -> dict[str, Any]:
@@ -28,14 +28,14 @@ def entry(params: dict[str, Any], section: str, key: str, setting: str = "The ke
     if key not in entries:
         raise LatError(f"{setting} is {key!r}, which is not in `{section}`. Valid choices: {', '.join(entries)}.")
     values = entries[key]
-    for name in PART_SETTINGS & values.keys() if section in FOLDERS and isinstance(values, dict) else ():
-        values = values | {name: _parts(entries, values[name], f"{section}.{key}.{name}")}
+    if section in FOLDERS and isinstance(values, dict) and PARTS in values:
+        return values | {PARTS: _parts(entries, values[PARTS], f"{section}.{key}.{PARTS}")}
     return values
 
 
 def _parts(entries: dict[str, Any], keys: object, where: str) -> list[dict[str, Any]]:
     """Copies of the entries that `keys` name, so that a store or a checkpoint holds all that made it."""
-    choices = [key for key, values in entries.items() if not PART_SETTINGS & values.keys()]
+    choices = [key for key, values in entries.items() if PARTS not in values]
     if not isinstance(keys, list) or any(key not in choices for key in keys):
         raise LatError(f"{where} is {keys!r}. It must be a list of these: {', '.join(choices)}.")
     return [entries[key] for key in keys]

@@ -10,11 +10,9 @@ from .base import DetectorSettings
 
 
 class Settings(Entry):
-    # params.yaml gives keys of `detectors`.
-    parts: list[dict[str, Any]] = Field(min_length=1)
-    boxes_only: list[dict[str, Any]] = Field([])  # these give boxes, labels and scores, and their V is left out
+    parts: list[dict[str, Any]] = Field(min_length=1)  # params.yaml gives keys of `detectors`
 
-    @field_validator("parts", "boxes_only")
+    @field_validator("parts")
     @classmethod
     def _are_detectors(cls, parts: list[dict[str, Any]]) -> list[dict[str, Any]]:
         if not all(isinstance(parse_entry("detectors", "parts", values), DetectorSettings) for values in parts):
@@ -23,7 +21,7 @@ class Settings(Entry):
 
     @property
     def detectors(self) -> list[DetectorSettings]:
-        return [parse_entry("detectors", "parts", values) for values in self.parts + self.boxes_only]
+        return [parse_entry("detectors", "parts", values) for values in self.parts]
 
     @property
     def sources(self) -> list[str]:
@@ -31,13 +29,12 @@ class Settings(Entry):
 
     @property
     def region_kinds(self) -> list[str]:
-        return [kind for detector in self.detectors[: len(self.parts)] for kind in detector.region_kinds]
+        return [kind for detector in self.detectors for kind in detector.region_kinds]
 
     @property
     def shared_spaces(self) -> list[str]:
         # A detector with no shared space still takes up columns, so it is listed by its file.
-        with_features = self.detectors[: len(self.parts)]
-        return [space for detector in with_features for space in detector.shared_spaces or [detector.source]]
+        return [space for detector in self.detectors for space in detector.shared_spaces or [detector.source]]
 
     def require(self) -> None:
         for detector in self.detectors:

@@ -39,7 +39,7 @@ class RegionFinder:
             parts += extractor([prepared])
         if isinstance(self.settings, DetectorSettings):
             return parts[0]
-        return merge(parts, [len(each.detector.classes) for each in self.extractors], len(self.settings.parts))
+        return merge(parts, [len(each.detector.classes) for each in self.extractors])
 
 
 def detectors_of(settings: Features) -> list[DetectorSettings]:
