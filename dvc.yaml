@@ -69,7 +69,7 @@ stages:
     do:
       cmd: >-
         python -m lat.stages.evaluate results/${item}/checkpoint
-        data/tables data/regions.zarr data/words.zarr results/${item} --model ${item}
+        data/tables data/regions.zarr data/words.zarr results/${item} --model ${item} --baselines
       deps:
         - data/fingerprints/evaluate/${item}.json
         - data/tables/summary.json
@@ -83,6 +83,24 @@ stages:
       metrics:
         - results/${item}/metrics.json:
             cache: false
+
+  # DVC can't make a list of stages from a number, so one stage runs all seeds after the first.
+  seeds:
+    foreach: ${train}
+    do:
+      cmd: python -m lat.stages.seeds ${item} data/tables data/regions.zarr data/words.zarr results/${item}
+      deps:
+        - data/fingerprints/train/${item}.json
+        - data/fingerprints/evaluate/${item}.json
+        - data/tables/summary.json
+        - results/${item}/checkpoint
+        - data/tables/questions.parquet
+        - data/tables/captions.parquet
+        - data/regions.zarr
+        - data/words.zarr
+      params: [seed, seeds]
+      outs:
+        - results/${item}/seeds
 
   self_critical:
     foreach: ${self_critical}
@@ -108,7 +126,7 @@ stages:
     do:
       cmd: >-
         python -m lat.stages.evaluate results/${item}_scst/checkpoint
-        data/tables data/regions.zarr data/words.zarr results/${item}_scst --model ${item}_scst
+        data/tables data/regions.zarr data/words.zarr results/${item}_scst --model ${item}_scst --baselines
       deps:
         - data/fingerprints/evaluate/${item}_scst.json
         - data/tables/summary.json
@@ -122,8 +140,30 @@ stages:
         - results/${item}_scst/metrics.json:
             cache: false
 
+  seeds_self_critical:
+    foreach: ${self_critical}
+    do:
+      cmd: >-
+        python -m lat.stages.seeds ${item}_scst data/tables data/regions.zarr data/words.zarr results/${item}_scst
+        --start results/${item}
+      deps:
+        - data/fingerprints/train/${item}_scst.json
+        - data/fingerprints/evaluate/${item}_scst.json
+        - data/tables/summary.json
+        - results/${item}_scst/checkpoint
+        - results/${item}/seeds
+        - data/tables/captions.parquet
+        - data/regions.zarr
+        - data/words.zarr
+      params: [seed, seeds]
+      outs:
+        - results/${item}_scst/seeds
+
   report:
-    cmd: python -m lat.stages.report results data/tables report
+    cmd: python -m lat.stages.report results data/tables report scores.json
     deps: [data/fingerprints/report.json, results, data/tables/images.parquet, data/tables/summary.json]
-    params: [dataset, features, words, train, self_critical, seed]
-    outs: [report]
+    params: [dataset, features, words, train, self_critical, seed, seeds]
+    outs:
+      - report
+      - scores.json:
+          cache: false

@@ -1,20 +1,31 @@
-"""Put the selected models' scores in one table, and write the HTML report."""
+"""Compare the selected models in tables, and write the HTML report."""
 
 from pathlib import Path
 
 from ..pipeline.config.params import read_params
+from ..pipeline.io.files import write_json
+from ..pipeline.report.experiments import make_record
 from ..pipeline.report.page import report_page
-from ..pipeline.report.scores import scores_page
+from ..pipeline.report.scores import read_scores
+from ..pipeline.report.tables import scores_csv, scores_latex, scores_markdown
 from .command import run_stage
 
 
-def report(results: Path, tables: Path, out: Path) -> None:
+def report(results: Path, tables: Path, out: Path, record: Path) -> None:
     params = read_params()
-    page = scores_page(params, results, tables)
+    scores = read_scores(params, results, tables)
+    texts = {
+        "scores.md": scores_markdown(scores, results),
+        "scores.csv": scores_csv(scores),
+        "scores.tex": scores_latex(scores),
+        "report.html": report_page(scores, results, tables),
+    }
     out.mkdir(parents=True, exist_ok=True)
-    (out / "scores.md").write_text(page, encoding="utf-8")
-    (out / "report.html").write_text(report_page(params, results, tables), encoding="utf-8")
-    print(page)
+    for name, text in texts.items():
+        (out / name).unlink(missing_ok=True)  # it may be a hard link into DVC's cache
+        (out / name).write_text(text, encoding="utf-8")
+    write_json(record, make_record(scores, params, results))
+    print(texts["scores.md"])
 
 
 if __name__ == "__main__":

@@ -1,1 +1,1 @@
-"""Scoring a checkpoint, its overlap with the training data, and confidence intervals."""
+"""Scoring a checkpoint, its overlap with the training data, baselines, and intervals over seeds and images."""

@@ -10,10 +10,10 @@ from torch import nn
 
 from ..metrics.scores import from_mean
 from ..training.loader import Loader, Split
+from .main_scores import usual_score
 from .prediction import explain
 
 GALLERY_SIZE = 36
-GALLERY_SCORES = ("accuracy", "soft_accuracy", "exact_match", "cider", "rouge_l")  # the first that a task has is shown
 
 
 def describe(
@@ -30,7 +30,7 @@ def describe(
     regions = [loader.regions.at(row) for row in split.image_rows[picked]]
     asked, answers = ([each[index] for index in picked] for each in (questions, predictions))
     shown = explain(model, task, loader.batch(split, picked), asked, answers, regions, loader.regions.classes)
-    score_name = next((name for name in GALLERY_SCORES if name in values), None)
+    score_name = usual_score(values)
     gallery = [
         asdict(prediction)
         | {"image": images[index], "truths": truths, "score": score_name and float(values[score_name][index])}

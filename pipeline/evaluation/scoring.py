@@ -5,21 +5,20 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from ..config.git import revision
 from ..datasets.summary import NO_SPLIT, read_summary
 from ..io.files import read_json, write_json
-from ..metrics.scores import rounded
+from ..metrics.scores import numbers, rounded
 from ..runtime.memory import keep_few_kernels, reuse_memory
 from ..training.checkpoint import CONFIG, WEIGHTS, Checkpoint, load_checkpoint
 from ..training.inference import predict
 from ..training.loader import Loader
 from ..words.counting_questions import DetectorClasses
 from .details import describe
+from .main_scores import main_scores
 from .overlap import count_overlap
-
-RUN_FILE = "run.json"  # what was evaluated, and how
+from .results import RUN_FILE, write_values
 
 
 def evaluate(checkpoint: Checkpoint, loader: Loader, out: Path) -> dict[str, dict[str, Any]]:
@@ -46,7 +45,7 @@ def evaluate(checkpoint: Checkpoint, loader: Loader, out: Path) -> dict[str, dic
             metrics[name] |= _left_out(loader, name) | _left_out_elsewhere(checkpoint, loader)
             metrics[name] |= {"generated": True} if loader.generated else {}
             values[name] = task.values(predictions[name], examples)
-            pq.write_table(pa.table({"image": examples["image"], **values[name]}), folder / f"{name}_scores.parquet")
+            write_values(folder, name, examples["image"], values[name])
         elif left_out := _left_out(loader, name):
             metrics[name] = left_out
 
@@ -55,6 +54,7 @@ def evaluate(checkpoint: Checkpoint, loader: Loader, out: Path) -> dict[str, dic
         write_json(folder / "details.json", {"split": name} | details)
     run = {
         "task": task.title or checkpoint.settings.task,
+        "main_scores": {name: main_scores(task, numbers(metrics[name]), values[name]) for name in values},
         "weights_sha256": checkpoint.config["files"][WEIGHTS],
         "prediction_settings": checkpoint.settings.for_prediction(),
         "examples": {name: len(split) for name, split in splits.items()},

@@ -13,7 +13,7 @@ from typing import Any
 
 from ..config.dvc_files import read_stages, write_lock
 from ..config.params import PARAMS, read_params
-from ..config.selection import SELF_CRITICAL
+from ..config.selection import SEEDS_FOLDER, SELF_CRITICAL
 from ..io.files import link_or_copy, read_json
 from ..io.staging import staged
 from ..runtime.console import say
@@ -32,12 +32,13 @@ OUTPUTS = {
 
 
 def model_outputs(model: str) -> dict[str, list[str]]:
-    """The cached outputs of a model's training stage, and then of its evaluation stage."""
+    """The cached outputs of a model's stages. The training stage is the first."""
     key = model.removesuffix(SELF_CRITICAL)
-    train, evaluate = ("train", "evaluate") if key == model else ("self_critical", "evaluate_self_critical")
+    train, ending = ("train", "") if key == model else ("self_critical", "_self_critical")
     return {
         f"{train}@{key}": [f"results/{model}/checkpoint", f"results/{model}/curves/plots/metrics"],
-        f"{evaluate}@{key}": [f"results/{model}/predictions"],
+        f"evaluate{ending}@{key}": [f"results/{model}/predictions"],
+        f"seeds{ending}@{key}": [f"results/{model}/{SEEDS_FOLDER}"],
     }
 
 
@@ -67,13 +68,14 @@ def restore_deleted_results() -> None:
     """DVC deletes a model's outputs, but leaves its folder. A folder that the user has removed stays removed."""
     stages = read_stages(LOCK)
     for folder in sorted(filter(Path.is_dir, Path("results").glob("*"))):
-        training, evaluation = (stages.get(name, {}) for name in model_outputs(folder.name))
+        training, *later = (stages.get(name, {}) for name in model_outputs(folder.name))
         if training.get("cmd", NOT_RUN) == NOT_RUN:
             continue
         outputs = list(training["outs"])
         checkpoint = next(each["md5"] for each in outputs if each["path"].endswith("/checkpoint"))
-        if any(each["md5"] == checkpoint for each in evaluation.get("deps", [])):  # or else it scored an earlier one
-            outputs += evaluation["outs"]
+        for stage in later:
+            if any(each["md5"] == checkpoint for each in stage.get("deps", [])):  # or else it ran on an earlier one
+                outputs += stage["outs"]
         missing = [each for each in outputs if not Path(each["path"]).exists()]
         if restored := [each["path"] for each in missing if _restore(Path(each["path"]), each["md5"])]:
             say(f"Put back from DVC's cache: {', '.join(restored)}.")

@@ -1,11 +1,11 @@
 """A table as Markdown, LaTeX and CSV."""
 
-import csv
-import io
 from dataclasses import dataclass
 from typing import Any
 
-from ..report.markup import csv_cell, latex_table, latex_text, markdown_table, markdown_text
+from ..evaluation.intervals import Estimate
+from ..report.cells import difference_text, mean_text
+from ..report.markup import Grid, csv_table, latex_float, markdown_table, markdown_text
 from .choices import Choices
 from .description import Table
 from .nodes import OUT
@@ -17,7 +17,7 @@ LEGEND = (
     "Each cell is our mean over seeds ± their standard deviation. The paper's value follows, "
     "with ours minus it where the data and features are the paper's."
 )
-PAIRS = "With LAT minus without, and 95% intervals from resampling the images. BLEU, METEOR and SPICE have none."
+PAIRS = "With LAT minus without, with 95% intervals over the images and the seeds. BLEU, METEOR and SPICE have none."
 
 
 @dataclass(frozen=True)
@@ -26,10 +26,10 @@ class Drawing:
     cells: list[Cell]
     differences: list[Difference]
 
-    def grids(self) -> list[tuple[str, list[list[str]]]]:
+    def grids(self) -> list[tuple[str, Grid]]:
         """The table of scores, and that of differences if there is one, each with its legend."""
         texts = {(cell.entry.row, cell.entry.column): _text(cell) for cell in self.cells}
-        differences = {(each.name, each.column): _difference_text(each) for each in self.differences}
+        differences = {(each.name, each.column): difference_text(each.estimate) for each in self.differences}
         return [(legend, self._grid(cells)) for legend, cells in ((LEGEND, texts), (PAIRS, differences)) if cells]
 
     def notes(self) -> list[str]:
@@ -49,44 +49,27 @@ class Drawing:
         return "\n".join([*lines, *(f"- {markdown_text(note)}" for note in self.notes()), f"- {origin}", ""])
 
     def latex(self) -> str:
-        lines = [r"\begin{table}[!ht]", r"\centering\footnotesize", rf"\caption{{{latex_text(self.table.title)}}}"]
-        for legend, grid in self.grids():
-            lines += [latex_table(grid), rf"\par\smallskip {latex_text(legend)}\par\medskip"]
-        notes = (
-            rf"{{\footnotesize\noindent {latex_text(note)}\par}}" for note in self.notes()
-        )  # outside the table, as they may be long
-        return "\n".join([*lines, r"\end{table}", *notes, ""])
+        return latex_float(self.table.title, self.grids(), self.notes())
 
     def csv(self) -> str:
         rows: list[dict[str, Any]] = [
-            {"row": cell.entry.row, "column": cell.entry.column, "ours": cell.mean, "spread": cell.spread}
-            | {"seeds": len(cell.values), "paper": cell.entry.paper, "ours_minus_paper": _above_paper(cell)}
-            | {
-                "low": None,
-                "high": None,
-                "state": cell.text or "done",
-                "node": f"{TARGETS.as_posix()}:{cell.node.name}",
-            }
+            {"row": cell.entry.row, "column": cell.entry.column, **_numbers(cell.estimate)}
+            | {"paper": cell.entry.paper, "ours_minus_paper": _above_paper(cell)}
+            | {"state": cell.text or "done", "node": f"{TARGETS.as_posix()}:{cell.node.name}"}
             | {**cell.origin, "notes": " ".join(cell.notes)}
             for cell in self.cells
         ]
-        for each in self.differences:
-            low, high = each.interval or (None, None)
-            rows.append({"row": each.name, "column": each.column, "ours": each.mean, "low": low, "high": high})
-        widest = max(rows, key=len)
-        writer = csv.DictWriter(text := io.StringIO(), list(widest), lineterminator="\n")
-        writer.writeheader()
-        writer.writerows({name: csv_cell(value) for name, value in row.items()} for row in rows)
-        return text.getvalue()
+        rows += [{"row": each.name, "column": each.column, **_numbers(each.estimate)} for each in self.differences]
+        return csv_table(rows)
 
-    def _grid(self, texts: dict[tuple[str, str], str]) -> list[list[str]]:
+    def _grid(self, texts: dict[tuple[str, str], str]) -> Grid:
         rows, columns = dict.fromkeys(row for row, _ in texts), self.table.columns
         return [["", *columns], *([row, *(texts.get((row, column), "") for column in columns)] for row in rows)]
 
     def _where(self, cells: list[Cell]) -> str:
         if len(cells) == len(self.cells):
             return ""
-        others = [cell for cell in self.cells if cell not in cells and (cell.values or not cells[0].values)]
+        others = [cell for cell in self.cells if cell not in cells and (cell.estimate or not cells[0].estimate)]
         for axis in ("column", "row"):
             names = dict.fromkeys(getattr(cell.entry, axis) for cell in cells)
             if not any(getattr(cell.entry, axis) in names for cell in others):
@@ -110,14 +93,17 @@ def draw(key: str, choices: Choices) -> str:
 
 
 def _above_paper(cell: Cell) -> float | None:
-    return cell.mean - cell.entry.paper if cell.compared and cell.mean is not None and cell.entry.paper else None
+    return cell.estimate.mean - cell.entry.paper if cell.compared and cell.estimate and cell.entry.paper else None
+
+
+def _numbers(estimate: Estimate | None) -> dict[str, Any]:
+    if not estimate:
+        return {"ours": None, "spread": None, "seeds": 0, "low": None, "high": None}
+    low, high = estimate.interval or (None, None)
+    return {"ours": estimate.mean, "spread": estimate.spread, "seeds": len(estimate.by_seed), "low": low, "high": high}
 
 
 def _text(cell: Cell) -> str:
-    ours = cell.text or f"{cell.mean:.2f}" + ("" if cell.spread is None else f" ± {cell.spread:.2f}")
+    ours = mean_text(cell.estimate) if cell.estimate else cell.text
     above = "" if (gap := _above_paper(cell)) is None else f", {gap:+.2f}"
     return ours if cell.entry.paper is None else f"{ours} (paper {cell.entry.paper:g}{above})"
-
-
-def _difference_text(each: Difference) -> str:
-    return f"{each.mean:+.2f}" + (" [{:+.2f}, {:+.2f}]".format(*each.interval) if each.interval else "")

@@ -1,15 +1,12 @@
 """What has finished, as the cells of a table."""
 
-import statistics
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pyarrow.parquet as pq
-
 from ..config.selection import SELECTORS
-from ..evaluation.bootstrap import interval, resampled_scores
+from ..evaluation.intervals import Estimate
+from ..evaluation.results import read_estimates, read_run
 from ..io.files import read_json
 from ..metrics.scores import remarks
 from .choices import Choices
@@ -23,18 +20,10 @@ class Cell:
     entry: TableEntry
     node: Node
     text: str = ""  # shown when there is no value
-    values: list[float] = field(default_factory=list)  # by seed
+    estimate: Estimate | None = None
     compared: bool = False
     notes: list[str] = field(default_factory=list)
     origin: dict[str, Any] = field(default_factory=dict)
-
-    @property
-    def mean(self) -> float | None:
-        return statistics.mean(self.values) if self.values else None
-
-    @property
-    def spread(self) -> float | None:
-        return statistics.stdev(self.values) if len(self.values) > 1 else None
 
     def seed_folder(self, seed: int) -> Path:
         return self.node.out / f"seed{seed}"
@@ -44,8 +33,7 @@ class Cell:
 class Difference:
     name: str
     column: str
-    mean: float
-    interval: tuple[float, float] | None
+    estimate: Estimate
 
 
 def read_cell(entry: TableEntry, status: RunStatus) -> Cell:
@@ -63,25 +51,15 @@ def read_cell(entry: TableEntry, status: RunStatus) -> Cell:
 
 
 def difference(with_lat: Cell, without: Cell) -> Difference | None:
-    """The difference of the means over seeds, with a paired bootstrap interval over images."""
-    if with_lat.mean is None or without.mean is None:
+    if not (with_lat.estimate and without.estimate):
         return None
-    entry, draws = with_lat.entry, []
-    for cell in (with_lat, without):
-        seeds = [
-            pq.read_table(cell.seed_folder(n) / f"predictions/{entry.split}_scores.parquet")
-            for n in range(len(cell.values))
-        ]
-        if entry.score in seeds[0].column_names:
-            values = np.array([seed[entry.score].to_numpy() for seed in seeds])
-            draws.append(resampled_scores(entry.score, values, seeds[0]["image"].to_pylist()))
-    bounds = interval(draws[0] - draws[1]) if draws else None
-    return Difference(f"{entry.row} minus {without.entry.row}", entry.column, with_lat.mean - without.mean, bounds)
+    name = f"{with_lat.entry.row} minus {without.entry.row}"
+    return Difference(name, with_lat.entry.column, with_lat.estimate.minus(without.estimate))
 
 
 def _fill(cell: Cell, choices: Choices) -> None:
     entry, folders = cell.entry, list(map(cell.seed_folder, range(choices.settings.seeds)))
-    runs = [read_json(folder / "predictions/run.json") for folder in folders]
+    runs = list(map(read_run, folders))
     cell.origin = {kind: choices.key(cell.node, kind) for kind in SELECTORS}
     cell.origin |= {"model": choices.model(entry.run), "trained_on": choices.key(cell.node.inputs[-1], "dataset")}
     cell.origin |= {f"{kind}_digest": digest for kind, digest in runs[0]["inputs"].items()}
@@ -92,10 +70,10 @@ def _fill(cell: Cell, choices: Choices) -> None:
         return
     scores = [read_json(folder / "metrics.json").get(entry.split, {}) for folder in folders]
     cell.notes = list(dict.fromkeys(remark for each in scores for remark in remarks(each)))
-    if any(entry.score not in each for each in scores):
+    cell.estimate = read_estimates(folders, entry.split).get(entry.score)
+    if not cell.estimate:
         cell.text = "absent"
         return
-    cell.values = [each[entry.score] for each in scores]
     cell.notes += ["The data is generated."] * ("generated" in scores[0])
     reasons = _departures(cell, runs[0]["examples"][entry.split], choices)
     cell.notes += [f"Not the paper's set-up: {reason}." for reason in reasons]

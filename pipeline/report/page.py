@@ -12,17 +12,19 @@ from ..io.files import read_json
 from ..io.images import DECODE_ERRORS, decode_image
 from ..predicting.strengths import strengths
 from ..store.tables import read_images
-from .scores import read_scores
+from .scores import Scores
+from .tables import score_grid
 
 TEMPLATE = Path(__file__).with_name("page.html")
 THUMBNAIL = 420
 
 
-def report_page(params: dict[str, Any], results: Path, tables: Path) -> str:
-    scores, folder, sections = read_scores(params, results, tables), read_images(tables)[0], []
+def report_page(scores: Scores, results: Path, tables: Path) -> str:
+    folder, sections = read_images(tables)[0], []
     pictures: dict[str, int] = {}
-    for title, grid in scores.tables.items():
-        models = {name: _model(results / name) for name in dict.fromkeys(row[0] for row in grid[1:])}
+    for comparison in scores.comparisons:
+        title, grid = comparison.title, score_grid(comparison)
+        models = {name: _model(results / name) for name in dict.fromkeys(row.name for row in comparison.rows)}
         for example in (example for model in models.values() for example in model["gallery"]):
             pictures.setdefault(example["image"], len(pictures))
         sections.append({"title": title, "grid": grid, "models": models})

@@ -1,58 +1,54 @@
-"""The selected experiment's scores, as Markdown that also reads well in a terminal."""
+"""What the report says of the selected experiment: each task's comparison, and the notes that go with them."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..config.selection import selected_models
+from ..config.selection import SELECTORS, seed_folders, selected_models
 from ..datasets.summary import read_summary
+from ..evaluation.comparison import Comparison, compare_models
 from ..io.files import read_json
-from ..metrics.scores import numbers, remarks
-from .markup import markdown_table, markdown_text
+from ..metrics.scores import remarks
+
+GENERATED = "The data is generated: these scores show that the pipeline works, and compare with nothing."
+ONE_SEED = (
+    "Brackets hold 95% intervals over the choice of images. With one seed they leave out the luck of training: "
+    "set seeds to 3 in params.yaml to cover that too."
+)
+SEVERAL_SEEDS = (
+    "Each score is the mean of {} seeds ± their standard deviation. "
+    "Brackets hold 95% intervals over the choice of both images and seeds."
+)
 
 
 @dataclass(frozen=True)
 class Scores:
     heading: str
+    seeds: list[int]
     warnings: list[str]
-    tables: dict[str, list[list[str]]]  # by task
+    comparisons: list[Comparison]
     notes: list[str]
+
+    @property
+    def legend(self) -> str:
+        return ONE_SEED if len(self.seeds) == 1 else SEVERAL_SEEDS.format(len(self.seeds))
 
 
 def read_scores(params: dict[str, Any], results: Path, data: Path) -> Scores:
     """Reads only the selected models. The results of the others may come from other data or settings."""
-    metrics = {model: read_json(results / model / "metrics.json") for model in selected_models(params)}
-    scored = [(model, split, scores) for model, splits in metrics.items() for split, scores in splits.items()]
-    tables = defaultdict(list)
-    notes = read_summary(data)["notes"]
-    for model, split, scores in scored:
-        if numbers(scores):
-            task = read_json(results / model / "predictions/run.json")["task"]
-            tables[task].append({"model": model, "split": split, **numbers(scores)})
-    notes += _remarks(metrics)
+    folders = {model: list(seed_folders(params, results / model).values()) for model in selected_models(params)}
+    metrics = {model: read_json(results / model / "metrics.json") for model in folders}
+    notes = [*read_summary(data)["notes"], *_remarks(metrics)]
     notes += [
         f"{model}: no split with answers was held out, so it has no scores." for model in metrics if not metrics[model]
     ]
-    generated = "The data is generated: these scores show that the pipeline works, and compare with nothing."
-    return Scores(
-        ", ".join(f"{key}: {params[key]}" for key in ("dataset", "features", "words", "seed")),
-        [generated] * any("generated" in scores for *_, scores in scored),
-        {task: _table(rows) for task, rows in tables.items()},
-        list(dict.fromkeys(notes)),
-    )
-
-
-def scores_page(params: dict[str, Any], results: Path, data: Path) -> str:
-    scores = read_scores(params, results, data)
-    where = [
-        f"Checkpoints, curves, predictions and metrics.json are in `{results}/<model>/`.",
-        "`report/report.html` has the curves, and a gallery of answers with their attention.",
-    ]
-    tables = map(markdown_table, scores.tables.values())
-    notes = "".join(f"- {note}\n" for note in (*map(markdown_text, scores.notes), *where))
-    return "\n\n".join(["# Scores", scores.heading, *scores.warnings, *tables, notes])
+    seeds = list(seed_folders(params, results))
+    selection = [f"{key}: {params[key]}" for key in SELECTORS]
+    selection.append(f"seed: {seeds[0]}" if len(seeds) == 1 else f"seeds: {seeds[0]} to {seeds[-1]}")
+    is_generated = any("generated" in scores for splits in metrics.values() for scores in splits.values())
+    warnings = [GENERATED] if is_generated else []
+    return Scores(", ".join(selection), seeds, warnings, compare_models(folders), list(dict.fromkeys(notes)))
 
 
 def _remarks(metrics: dict[str, dict[str, Any]]) -> Iterator[str]:
@@ -62,12 +58,3 @@ def _remarks(metrics: dict[str, dict[str, Any]]) -> Iterator[str]:
             for remark in remarks(scores):
                 in_all = len(splits) > 1 and all(remark in remarks(other) for other in splits.values())
                 yield f"{model}, {' and '.join(splits) if in_all else split}: {remark}"
-
-
-def _table(rows: list[dict[str, Any]]) -> list[list[str]]:
-    columns = list(dict.fromkeys(key for row in rows for key in row))
-    return [columns, *([_cell(row.get(key, "")) for key in columns] for row in rows)]
-
-
-def _cell(value: Any) -> str:
-    return f"{value:.2f}" if isinstance(value, float) else str(value)

@@ -1,6 +1,7 @@
 """A training run's state, saved outside DVC's outputs so that an interrupted run can resume."""
 
 import re
+import shutil
 import time
 import uuid
 import zipfile
@@ -94,8 +95,21 @@ def training_folder() -> Path:
     return cache_folder() / "training"
 
 
+def finished_folder(identity: Any) -> Path:
+    """Where a finished run is kept, if DVC does not cache it by itself."""
+    return training_folder() / f"{hash_json(identity)[:KEY_LENGTH]}.finished"
+
+
 def prune_training_states() -> Iterator[tuple[Path, int]]:
-    """Removes the states that no running job uses, and yields each with its size. Other files are not touched."""
+    """Removes the states that no running job uses, and the finished runs that no project links to.
+
+    Yields each with its size. Other files are not touched.
+    """
+    for folder in sorted(training_folder().glob(f"{'[0-9a-f]' * KEY_LENGTH}.finished")):
+        stats = [file.stat() for file in folder.rglob("*") if file.is_file()]
+        if all(stat.st_nlink == 1 for stat in stats):
+            shutil.rmtree(folder)
+            yield folder, sum(stat.st_size for stat in stats)
     runs = defaultdict(list)
     for path in sorted(training_folder().glob("*")):
         if (match := FILE_NAME.fullmatch(path.name)) and path.is_file():
