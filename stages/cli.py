@@ -12,6 +12,7 @@ import typer
 from ..pipeline.config.locations import ROOT, find_project
 from ..pipeline.runtime.errors import LatError
 from .command import Changes, new_app, run_app
+from .compare import compare
 
 app = new_app(no_args_is_help=True, help="Region features, word vectors and models for vision-language research.")
 score = new_app(no_args_is_help=True, help="Score anyone's result file with the official metrics.")
@@ -46,6 +47,9 @@ def init(
     git(directory, "add", str(LOCK))
     git(directory, "commit", "--message", "Start a LAT project")
     typer.echo(f"Created {directory}. Run `dvc repro` there.")
+
+
+app.command()(compare)
 
 
 @app.command()

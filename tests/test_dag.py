@@ -15,7 +15,7 @@ from dag import ENVIRONMENT, Project
 import lat
 from lat.pipeline.runtime.errors import LatError
 
-TRAINING = ["train@count_lat", "evaluate@count_lat", "report"]
+TRAINING = ["train@count_lat", "evaluate@count_lat", "seeds@count_lat", "report"]
 
 
 @pytest.fixture(scope="module")
@@ -102,13 +102,15 @@ def test_vqa_and_both_caption_nodes_run_with_no_java(project, tmp_path, monkeypa
 
     project.set({"models.caption_lat_small_scst.lr": 0.01})
     assert project.stages_run() == [
-        *(f"{stage}self_critical@caption_lat_small" for stage in ("", "evaluate_")),
+        *(f"{stage}self_critical@caption_lat_small" for stage in ("", "evaluate_", "seeds_")),
         "report",
     ]
     project.set({"models.caption_lat_small.beam": 1})
     assert set(project.stages_run()) == {
         "evaluate@caption_lat_small",
+        "seeds@caption_lat_small",
         "evaluate_self_critical@caption_lat_small",
+        "seeds_self_critical@caption_lat_small",
         "report",
     }
     assert lat.load(project.path / "results/caption_lat_small").task.beam == 1

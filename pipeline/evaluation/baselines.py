@@ -12,12 +12,13 @@ from scipy import sparse
 
 from ..io.files import write_json
 from ..metrics.cider import CiderD
-from ..metrics.scores import from_mean, rounded
+from ..metrics.scores import rounded
 from ..tasks import captioning, counting, vqa
 from ..tasks.base import BaseTask
 from ..training.loader import Loader
 from .question_only import QuestionOnly
-from .results import BASELINES_FILE, baseline_stem, read_run, write_values
+from .results import BASELINES_FILE, baseline_stem, mean_scores, read_run, write_values
+from .subjects import not_coco_values
 
 CONSTANT, QUESTION_ONLY = "constant", "question only"
 CAPTION_SAMPLE = 200  # the constant caption is chosen among this many training images' captions
@@ -35,6 +36,8 @@ class Baseline:
         values = task.values(self.predict(examples), examples)
         for name in self.for_score.keys() & values.keys():
             values[name] = task.values(self.for_score[name](examples), examples)[name]
+        if task.rows_from == "counting":
+            values |= not_coco_values(examples, values)
         return values
 
 
@@ -47,7 +50,7 @@ def score_baselines(loader: Loader, out: Path) -> None:
         for split, examples in splits.items():
             values = baseline.values(loader.task, examples)
             write_values(folder, baseline_stem(split, name), examples["image"], values)
-            scores[split] = rounded({key: float(from_mean(key, np.nanmean(each))) for key, each in values.items()})
+            scores[split] = rounded(mean_scores(values))
         saved[name] = {"about": baseline.about, "scores": scores}
     write_json(folder / BASELINES_FILE, saved)
 

@@ -8,9 +8,9 @@ from scipy.special import stdtrit
 
 from ..metrics.scores import from_mean
 from ..metrics.vqa import ANSWER_TYPES
-from .main_scores import ACCURACIES
+from .main_scores import ACCURACIES, NOT_COCO
 
-PERCENTAGES = (*ACCURACIES, *ANSWER_TYPES.values())
+PERCENTAGES = (*ACCURACIES, *ANSWER_TYPES.values(), NOT_COCO)
 NEVER_NEGATIVE = (*PERCENTAGES, "rmse", "cider", "rouge_l")
 
 

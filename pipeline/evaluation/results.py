@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..io.files import read_json
-from ..metrics.scores import numbers
+from ..metrics.scores import from_mean, numbers
 from .intervals import Estimate, leave_each_image_out
 
 RUN_FILE = "run.json"  # what was evaluated, and how
@@ -19,6 +19,11 @@ BASELINES_FILE = "baselines.json"
 def write_values(predictions: Path, stem: str, images: pa.ChunkedArray, values: dict[str, np.ndarray]) -> None:
     """Each example's image, and its value of each score that is a mean over examples."""
     pq.write_table(pa.table({"image": images, **values}), _values_file(predictions, stem))
+
+
+def mean_scores(values: dict[str, np.ndarray]) -> dict[str, float]:
+    """Each score from its examples' values. NaN marks an example that does not count."""
+    return {name: float(from_mean(name, np.nanmean(each))) for name, each in values.items()}
 
 
 def baseline_stem(split: str, baseline: str) -> str:

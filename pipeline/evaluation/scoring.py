@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from ..config.git import revision
@@ -14,11 +13,13 @@ from ..runtime.memory import keep_few_kernels, reuse_memory
 from ..training.checkpoint import CONFIG, WEIGHTS, Checkpoint, load_checkpoint
 from ..training.inference import predict
 from ..training.loader import Loader
+from ..training.settings import model_class
 from ..words.counting_questions import DetectorClasses
 from .details import describe
 from .main_scores import main_scores
 from .overlap import count_overlap
-from .results import RUN_FILE, write_values
+from .results import RUN_FILE, mean_scores, write_values
+from .subjects import has_no_class, not_coco_values
 
 
 def evaluate(checkpoint: Checkpoint, loader: Loader, out: Path) -> dict[str, dict[str, Any]]:
@@ -41,10 +42,14 @@ def evaluate(checkpoint: Checkpoint, loader: Loader, out: Path) -> dict[str, dic
     for name in task.scored_splits:
         if name in splits and (scores := task.score(predictions[name], splits[name].examples)):
             examples = splits[name].examples
-            metrics[name] = rounded(scores | _guesses(loader, examples)) | overlaps[name]
+            values[name] = task.values(predictions[name], examples)
+            if task.rows_from == "counting":
+                by_subject = not_coco_values(examples, values[name])
+                values[name] |= by_subject
+                scores |= mean_scores(by_subject) | _guesses(checkpoint, loader, examples)
+            metrics[name] = rounded(scores) | overlaps[name]
             metrics[name] |= _left_out(loader, name) | _left_out_elsewhere(checkpoint, loader)
             metrics[name] |= {"generated": True} if loader.generated else {}
-            values[name] = task.values(predictions[name], examples)
             write_values(folder, name, examples["image"], values[name])
         elif left_out := _left_out(loader, name):
             metrics[name] = left_out
@@ -77,12 +82,13 @@ def load_as_evaluated(path: Path) -> Checkpoint:
     return load_checkpoint(path)
 
 
-def _guesses(loader: Loader, examples: pa.Table) -> dict[str, float]:
+def _guesses(checkpoint: Checkpoint, loader: Loader, examples: pa.Table) -> dict[str, float]:
     """The percentage of counting questions that ask about something that the detector has no class for."""
     classes = DetectorClasses(loader.regions.classes)
-    if loader.task.rows_from != "counting" or not classes.has_names:
+    counts_any_text = getattr(model_class(checkpoint.settings.source, "source"), "needs_open_boxes", False)
+    if counts_any_text or not classes.has_names:
         return {}
-    return {"guesses": 100 * float(np.mean([not classes.asked_in(text) for text in examples["question"].to_pylist()]))}
+    return {"guesses": 100 * float(has_no_class(examples, classes).mean())}
 
 
 def _left_out(loader: Loader, split: str, key: str = "left_out") -> dict[str, dict[str, int]]:

@@ -8,6 +8,7 @@ from typing import Any
 from ..config.selection import SELECTORS, seed_folders, selected_models
 from ..datasets.summary import read_summary
 from ..evaluation.comparison import Comparison, compare_models
+from ..evaluation.main_scores import NOT_COCO
 from ..io.files import read_json
 from ..metrics.scores import remarks
 
@@ -43,6 +44,8 @@ def read_scores(params: dict[str, Any], results: Path, data: Path) -> Scores:
     notes += [
         f"{model}: no split with answers was held out, so it has no scores." for model in metrics if not metrics[model]
     ]
+    if any(NOT_COCO in scores for splits in metrics.values() for scores in splits.values()):
+        notes.append(f"{NOT_COCO} is the accuracy on questions whose subject is not the name of a COCO class.")
     seeds = list(seed_folders(params, results))
     selection = [f"{key}: {params[key]}" for key in SELECTORS]
     selection.append(f"seed: {seeds[0]}" if len(seeds) == 1 else f"seeds: {seeds[0]} to {seeds[-1]}")
