@@ -94,6 +94,7 @@ stages:
         - data/fingerprints/evaluate/${item}.json
         - data/tables/summary.json
         - results/${item}/checkpoint
+        - results/${item}/metrics.json # so that the first seed is scored first
         - data/tables/questions.parquet
         - data/tables/captions.parquet
         - data/regions.zarr
@@ -151,6 +152,7 @@ stages:
         - data/fingerprints/evaluate/${item}_scst.json
         - data/tables/summary.json
         - results/${item}_scst/checkpoint
+        - results/${item}_scst/metrics.json
         - results/${item}/seeds
         - data/tables/captions.parquet
         - data/regions.zarr

@@ -5,7 +5,6 @@ import io
 from pathlib import Path
 
 import networkx
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -15,7 +14,6 @@ from lat.pipeline.config.dvc_files import md5, read_stages, write_lock, write_pi
 from lat.pipeline.config.locations import ROOT
 from lat.pipeline.config.params import read_params
 from lat.pipeline.config.project import create_project
-from lat.pipeline.evaluation.bootstrap import RESAMPLES, resampled_scores
 from lat.pipeline.io.files import write_json
 from lat.pipeline.io.hashing import hash_json
 from lat.pipeline.papers import fingerprints
@@ -130,9 +128,8 @@ def test_a_partial_table_has_values_spreads_origins_and_the_paired_difference(pa
     finish(params, "yolo", [1.0, 2.0])
     finish(params, "no_l", [2.0, 4.0])
     text, rows = drawn(params)
-    assert all(
-        part in text for part in ("1.50 ± 0.71 (paper 1.56, -0.06)", "not run (paper 1.86)", "-1.50 [-1.50, -1.50]")
-    )
+    assert all(part in text for part in ("1.50 ± 0.71 (paper 1.56, -0.06)", "not run (paper 1.86)"))
+    assert "-1.50 [-7.85, +4.85]" in text  # the seeds differ by -1 and -2, and Student's t for two samples is 12.71
     origin = {
         "node": "tables/dvc.yaml:score@yolo-howmanyqa",
         "features": "yolo",
@@ -157,17 +154,6 @@ def test_the_papers_value_is_compared_only_on_its_data_and_features(params, chan
     assert "1.50 ± 0.71 (paper 1.56)" in text
     assert "Not the paper's set-up" in text
     assert rows["Full model"]["ours_minus_paper"] == ""
-
-
-def test_the_bootstrap_equals_drawing_whole_images():
-    random = np.random.default_rng(1)
-    values, images = random.random((2, 40)), random.permutation(40) % 9
-    values[:, ::5] = np.nan
-    groups, draws, wanted = [np.flatnonzero(images == image) for image in range(9)], np.random.default_rng(0), []
-    for _ in range(RESAMPLES):
-        rows = np.concatenate([groups[index] for index in draws.integers(9, size=9)])
-        wanted.append(np.sqrt(np.nanmean(values[:, rows], 1)).mean())
-    assert resampled_scores("rmse", values, list(map(str, images))) == pytest.approx(wanted)
 
 
 def test_text_stays_text():

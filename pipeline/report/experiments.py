@@ -100,10 +100,10 @@ def compare_experiments(records: dict[str, Record | None], split: str) -> str:
 def _task_table(title: str, rows: list[tuple[str, dict[str, Any]]]) -> list[str]:
     directions = {name: score["higher_is_better"] for _, row in rows for name, score in row["scores"].items()}
     models = list(dict.fromkeys(row["model"] for _, row in rows))
-    grid = [["experiment", "model", *directions, "beats baselines"]]
+    grid = [["experiment", "model", *directions, "clearly beats baselines"]]
     for experiment, row in sorted(rows, key=lambda pair: models.index(pair[1]["model"])):
         cells = {name: f"{each['mean']:.2f}{interval_text(each['interval'])}" for name, each in row["scores"].items()}
-        beats = {True: "yes", False: "not shown", None: ""}[row["beats_baselines"]]
+        beats = {True: "yes", False: "no", None: ""}[row["beats_baselines"]]
         grid.append([experiment, row["model"], *(cells.get(name, "") for name in directions), beats])
     return [f"## {markdown_text(title)}", markdown_text(directions_text(directions)), markdown_table(grid)]
 

@@ -12,7 +12,7 @@ def verdict(model: Row) -> str:
     if not model.baselines:
         return f"{model.name} has no baselines, because its task is not a kind of counting, VQA or captioning."
     if max(score.images for score in model.scores.values()) < LEAST_IMAGES:
-        return f"{model.name} has under {LEAST_IMAGES} {model.split} images: too few to tell if it beats a baseline."
+        return f"{model.name} is scored on under {LEAST_IMAGES} images: too few to tell if it beats a baseline."
     if len(model.baselines) == 2 and beats_baselines(model):
         return f"{model.name} beats both baselines."
     return f"{model.name} " + "; it ".join(_against(model, baseline) for baseline in model.baselines) + "."

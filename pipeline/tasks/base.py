@@ -96,7 +96,7 @@ class BaseTask(ABC):
         return self.score(predictions, examples)
 
     def values(self, predictions: list[Any], examples: pa.Table) -> dict[str, np.ndarray]:
-        """Each example's value of the scores that are means over examples. The bootstrap resamples these."""
+        """Each example's value of the scores that are means over examples. Intervals are computed from these."""
         return {}
 
     def best_possible_score(self, examples: pa.Table) -> float | None:
