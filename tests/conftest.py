@@ -91,3 +91,31 @@ def photos(tmp_path):
     for name, image in standins.photographs().items():
         image.save(folder / f"{name}.png")
     return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (browser_path := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("Chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as driver, driver.chromium.launch(executable_path=browser_path) as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    """A real browser's page. It may ask only for files and for this machine."""
+    page, faults = browser.new_page(), []
+
+    def only_local(route):
+        if route.request.url.startswith(("file:", "http://127.0.0.1:")):
+            return route.continue_()
+        faults.append(route.request.url)
+        return route.abort()
+
+    page.route("**/*", only_local)
+    page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
+    yield page
+    page.close()
+    assert faults == []

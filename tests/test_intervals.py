@@ -32,7 +32,7 @@ def test_the_jackknife_equals_scoring_without_each_whole_image():
 def test_intervals_cover_the_true_score_and_difference(score, seed_noise):
     covered = coverage(Simulation(score, images=200, seeds=3, seed_noise=seed_noise), trials=400)
     assert 93 <= covered["score"] <= 99.5
-    assert 93 <= covered["difference"]
+    assert covered["difference"] >= 93
     if seed_noise:
         assert covered["difference, images alone"] < 85
 

@@ -209,30 +209,6 @@ def test_help_imports_no_heavy_library():
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
 
 
-@pytest.fixture
-def page():
-    """A real browser's page. It may ask only for files and for this machine."""
-    if not (browser_path := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("Chromium is not installed")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=browser_path)
-        page, faults = browser.new_page(), []
-
-        def only_local(route):
-            if route.request.url.startswith(("file:", "http://127.0.0.1:")):
-                return route.continue_()
-            faults.append(route.request.url)
-            return route.abort()
-
-        page.route("**/*", only_local)
-        page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
-        yield page
-        browser.close()
-    assert faults == []
-
-
 def test_the_report_stands_alone_and_sets_any_two_models_side_by_side(project, page, tmp_path):
     page.goto(shutil.copyfile(project.path / "report/report.html", tmp_path / "report.html").as_uri())
     assert page.locator("h2").all_inner_texts() == ["Counting", "VQA", "Captioning"]

@@ -9,6 +9,8 @@ import numpy as np
 from torch import nn
 
 from ..metrics.scores import from_mean
+from ..store.image_regions import CELL, Regions
+from ..store.regions import RegionStore
 from ..training.loader import Loader, Split
 from .main_scores import usual_score
 from .prediction import explain
@@ -31,11 +33,13 @@ def describe(
     asked, answers = ([each[index] for index in picked] for each in (questions, predictions))
     shown = explain(model, task, loader.batch(split, picked), asked, answers, regions, loader.regions.classes)
     score_name = usual_score(values)
-    gallery = [
-        asdict(prediction)
-        | {"image": images[index], "truths": truths, "score": score_name and float(values[score_name][index])}
-        for index, prediction, truths in zip(picked, shown, task.truths(examples.take(picked)), strict=True)
-    ]
+    gallery = []
+    for index, prediction, found, truths in zip(
+        picked, shown, regions, task.truths(examples.take(picked)), strict=True
+    ):
+        score = float(values[score_name][index]) if score_name else None
+        facts = {"image": images[index], "truths": truths, "score": score, "cells": _cells(found, loader.regions)}
+        gallery.append(asdict(prediction) | facts)
     overall = {name: each for name, each in values.items() if not np.isnan(each).any()}
     groups = {name: _by_group(labels, overall) for name, labels in task.groups(examples).items()}
     return {
@@ -43,6 +47,14 @@ def describe(
         "score_name": score_name,
         "gallery": gallery,
     }
+
+
+def _cells(regions: Regions, store: RegionStore) -> list[int]:
+    """The indices of the regions that are fixed parts of the image, and not things that were found in it."""
+    kinds = store.provenance.get("class_kinds")
+    if not kinds or regions.labels is None:
+        return []
+    return [index for index, label in enumerate(regions.labels) if kinds[label] == CELL]
 
 
 def _by_group(labels: list[Any], values: dict[str, np.ndarray]) -> dict[str, dict[str, float]]:

@@ -1,53 +1,63 @@
-"""The self-contained HTML report."""
+"""The self-contained HTML report. Its templates, style and script are in `templates/`."""
 
 import base64
 import io
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from jinja2 import Environment
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from ..evaluation.comparison import Comparison
 from ..io.files import read_json
 from ..io.images import DECODE_ERRORS, decode_image
 from ..predicting.strengths import strengths
 from ..store.tables import read_images
+from .attention import panels
+from .cells import directions_text
+from .curves import read_charts
 from .scores import Scores
-from .tables import score_grid
+from .summary import summarise
+from .tables import findings, grids
 
-TEMPLATE = Path(__file__).with_name("page.html")
+TEMPLATES = Path(__file__).with_name("templates")
 THUMBNAIL = 420
 
 
 def report_page(scores: Scores, results: Path, tables: Path) -> str:
-    folder, sections = read_images(tables)[0], []
-    pictures: dict[str, int] = {}
-    for comparison in scores.comparisons:
-        title, grid = comparison.title, score_grid(comparison)
-        models = {name: _model(results / name) for name in dict.fromkeys(row.name for row in comparison.rows)}
-        for example in (example for model in models.values() for example in model["gallery"]):
-            pictures.setdefault(example["image"], len(pictures))
-        sections.append({"title": title, "grid": grid, "models": models})
-    thumbnails = {number: data for name, number in pictures.items() if (data := _thumbnail(folder / name))}
-    environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.filters["strengths"] = strengths
-    template = environment.from_string(TEMPLATE.read_text(encoding="utf-8"))
-    return template.render(scores=scores, sections=sections, pictures=pictures, thumbnails=thumbnails, zip=zip)
+    sections = [_section(comparison, results) for comparison in scores.comparisons]
+    images = dict.fromkeys(image for section in sections for _, image, _ in section["examples"])
+    pictures = {image: number for number, image in enumerate(images)}
+    folder = read_images(tables)[0]
+    thumbnails = {number: data for image, number in pictures.items() if (data := _thumbnail(folder / image))}
+    environment = Environment(
+        loader=FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=StrictUndefined,
+    )
+    environment.globals |= {"panels": panels, "strengths": strengths}
+    template = environment.get_template("page.html")
+    return template.render(scores=scores, sections=sections, pictures=pictures, thumbnails=thumbnails)
 
 
-def _model(folder: Path) -> dict[str, Any]:
-    curves, plots = {}, folder / "curves/plots/metrics"
-    for path in sorted(plots.rglob("*.tsv"), key=lambda path: (path.stem != "loss", path)):
-        epochs, values = np.loadtxt(path, skiprows=1, ndmin=2).T
-        points = np.transpose([_spread(epochs), 100 - _spread(values)]).round(1).tolist()
-        name = path.relative_to(plots).with_suffix("").as_posix()
-        curves[name] = {"points": points, "low": values.min(), "high": values.max(), "epochs": len(epochs)}
-    return read_json(folder / "predictions/details.json") | {"curves": curves}
-
-
-def _spread(values: np.ndarray) -> np.ndarray:
-    """Scales the values to the range 0 to 100."""
-    return 100 * (values - values.min()) / span if (span := np.ptp(values)) else np.full_like(values, 50)
+def _section(comparison: Comparison, results: Path) -> dict[str, Any]:
+    models = {row.name: read_json(results / row.name / "predictions/details.json") for row in comparison.rows}
+    examples: dict[tuple[int, str, str | None], dict[str, Any]] = defaultdict(dict)
+    for model, details in models.items():
+        for place, example in enumerate(details["gallery"]):
+            examples[place, example["image"], example["question"]][model] = example
+    return {
+        "title": comparison.title,
+        "summary": summarise(comparison),
+        "directions": directions_text(comparison.main_scores),
+        "grids": grids(comparison),
+        "findings": findings(comparison),
+        "charts": read_charts(results, list(models)),
+        "models": models,
+        "examples": examples,
+    }
 
 
 def _thumbnail(path: Path) -> str | None:

@@ -37,8 +37,15 @@ def difference_grid(comparison: Comparison) -> Grid:
     return grid
 
 
-def verdicts(comparison: Comparison) -> list[str]:
-    return [f"On {model.split}, {verdict(model)}" for model in comparison.models(comparison.splits[0])]
+def grids(comparison: Comparison) -> list[Grid]:
+    """The scores, and the differences if there are any."""
+    return [grid for grid in (score_grid(comparison), difference_grid(comparison)) if len(grid) > 1]
+
+
+def findings(comparison: Comparison) -> list[str]:
+    """Whether each model beats its baselines, and what those do."""
+    verdicts = [f"On {model.split}, {verdict(model)}" for model in comparison.models(comparison.splits[0])]
+    return verdicts + baseline_notes(comparison)
 
 
 def baseline_notes(comparison: Comparison) -> list[str]:
@@ -49,10 +56,9 @@ def baseline_notes(comparison: Comparison) -> list[str]:
 def scores_markdown(scores: Scores, results: Path) -> str:
     parts = ["# Scores", *map(markdown_text, (scores.heading, *scores.warnings, scores.legend))]
     for comparison in scores.comparisons:
-        grids = [grid for grid in (score_grid(comparison), difference_grid(comparison)) if len(grid) > 1]
         parts += [f"## {markdown_text(comparison.title)}", markdown_text(directions_text(comparison.main_scores))]
-        parts += map(markdown_table, grids)
-        parts.append(_bullets([*verdicts(comparison), *baseline_notes(comparison)]))
+        parts += map(markdown_table, grids(comparison))
+        parts.append(_bullets(findings(comparison)))
     where = [
         f"- Checkpoints, curves, predictions and metrics.json are in `{results}/<model>/`.",
         "- `report/report.html` has the curves, and a gallery of answers with their attention.",
@@ -65,11 +71,10 @@ def scores_markdown(scores: Scores, results: Path) -> str:
 def scores_latex(scores: Scores) -> str:
     floats = []
     for comparison in scores.comparisons:
-        grids = [(directions_text(comparison.main_scores), score_grid(comparison))]
-        if len(differences := difference_grid(comparison)) > 1:
-            grids.append(("Differences are paired by image and by seed.", differences))
+        legends = [directions_text(comparison.main_scores), "Differences are paired by image and by seed."]
+        parts = list(zip(legends, grids(comparison), strict=False))
         notes = [*scores.warnings, scores.legend, *baseline_notes(comparison)]
-        floats.append(latex_float(f"{comparison.title} ({scores.heading})", grids, notes))
+        floats.append(latex_float(f"{comparison.title} ({scores.heading})", parts, notes))
     return "\n".join(floats)
 
 
