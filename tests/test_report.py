@@ -16,6 +16,7 @@ from standins import CAPTIONS, CLASSES, random_regions
 
 from lat.models.count_sum import CountSum
 from lat.pipeline.config.locations import ROOT
+from lat.pipeline.config.params import read_params
 from lat.pipeline.io.files import read_json, write_json
 from lat.pipeline.io.hashing import hash_json
 from lat.pipeline.report.attention import panels
@@ -77,7 +78,7 @@ def write_report():
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     write_inputs(folder := tmp_path_factory.mktemp("report"))
-    shutil.copy(ROOT / "params.yaml", folder)
+    write_json(folder / "params.yaml", read_params(ROOT / "params.yaml"))
     small = {f"models.{model}.epochs": 2 for model in MODELS} | {"models.count_sum.epochs": 4}
     small |= {f"models.{model}.width": 8 for model in ("count_lat", "updn_small", "caption_updn_small")}
     small |= {"models.caption_updn_small.lr": 0.05, "models.caption_updn_small.batch_size": 2}

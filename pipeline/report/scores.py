@@ -1,6 +1,6 @@
 """What the report says of the selected experiment: each task's comparison, and the notes that go with them."""
 
-from collections.abc import Iterator
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -54,10 +54,11 @@ def read_scores(params: dict[str, Any], results: Path, data: Path) -> Scores:
     return Scores(", ".join(selection), seeds, warnings, compare_models(folders), list(dict.fromkeys(notes)))
 
 
-def _remarks(metrics: dict[str, dict[str, Any]]) -> Iterator[str]:
-    """A remark that holds for both val and test names both, so that the caller can drop the repeat."""
+def _remarks(metrics: dict[str, dict[str, Any]]) -> list[str]:
+    """A remark that holds for several splits or models is said once."""
+    models_of = defaultdict(list)
     for model, splits in metrics.items():
-        for split, scores in splits.items():
-            for remark in remarks(scores):
-                in_all = len(splits) > 1 and all(remark in remarks(other) for other in splits.values())
-                yield f"{model}, {' and '.join(splits) if in_all else split}: {remark}"
+        for remark in dict.fromkeys(remark for scores in splits.values() for remark in remarks(scores)):
+            where = " and ".join(split for split, scores in splits.items() if remark in remarks(scores))
+            models_of[where, remark].append(model)
+    return [f"{' and '.join(models)}, {where}: {remark}" for (where, remark), models in models_of.items()]
