@@ -4,6 +4,7 @@ import gc
 import json
 import os
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -27,22 +28,46 @@ Figure = Annotated[
     Path | None, typer.Option(help="Draw the attention: a .png, .pdf or .svg, or for a folder, a folder.")
 ]
 StoreOption = Annotated[Path | None, typer.Option("--store", help="Take the image's regions from this store, by name.")]
+TableChanges = Annotated[
+    list[str] | None, typer.Option("--set", "-S", help="How to read a table, as in -S 'columns={image: photo}'.")
+]
 Trust = Annotated[bool, typer.Option("--trust", help="Load a detectron2 config that the checkpoint names. It is code.")]
+
+
+@app.command()
+def count(
+    image: Pictures,
+    things: Annotated[list[str], typer.Argument(help='What to count, such as windows or "red cars".')],
+    figure: Annotated[
+        Path | None, typer.Option(help="Draw numbered boxes: a .png, .pdf or .svg, or for a folder, a folder.")
+    ] = None,
+    as_json: AsJson = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV alone.")] = False,
+    weights: Annotated[str | None, typer.Option(help="Another OWL-ViT or OWLv2: a Hub name, or a folder.")] = None,
+) -> None:
+    """Count anything in a photograph, or in each one in a folder. It needs no project and no training."""
+    from .count import count
+
+    count(image, things, figure, as_json, as_csv, weights)
 
 
 @app.command()
 def init(
     directory: Annotated[Path, typer.Argument(help="A new or empty folder.")],
     data: Annotated[Path | None, typer.Option(help="Images with questions or captions, used in place.")] = None,
+    changes: TableChanges = None,
 ) -> None:
     """Start a Git and DVC project, with its own copy of the source to edit."""
     from ..pipeline.config.git import git
+    from ..pipeline.config.params import parse_changes
     from ..pipeline.config.project import check_new_folder, create_project
     from ..pipeline.experiment.lock_file import LOCK, write_first_lock
     from ..pipeline.experiment.own_data import inspect_folder
 
+    if changes and not data:
+        raise LatError("--set says how to read the folder of --data. Give that too.")
     check_new_folder(directory)
-    create_project(directory, inspect_folder(data, directory) if data else None)
+    create_project(directory, inspect_folder(data, directory, parse_changes(changes or [])) if data else None)
     write_first_lock(directory)
     git(directory, "add", str(LOCK))
     git(directory, "commit", "--message", "Start a LAT project")
@@ -83,12 +108,12 @@ def extract(
     given = {"workers": workers, "scheduler": scheduler} if workers or scheduler else {}
     cluster = ClusterSettings.parse(params.get("cluster", {}) | given, "cluster")
 
-    from ..pipeline.detectors.base import DetectorSettings
-    from ..pipeline.extraction import job
+    from ..pipeline.extraction.combining import Features, extract_features
+    from ..pipeline.extraction.job import find_images
 
-    if not isinstance(settings, DetectorSettings):
+    if not isinstance(settings, Features):
         raise LatError(f"{key} is not a detector. Use `lat import` for features that you already hold.")
-    job.extract(images, job.find_images(images), settings, cluster, out, skip_unreadable)
+    extract_features(images, find_images(images), settings, cluster, out, skip_unreadable)
 
 
 @app.command("import")
@@ -149,41 +174,49 @@ def caption(
 
 @app.command()
 def serve(
-    checkpoints: Annotated[list[Path], typer.Argument(help="Checkpoint folders.")],
+    checkpoints: Annotated[
+        list[Path] | None, typer.Argument(help="Checkpoint folders. Default: the counter of `lat count`.")
+    ] = None,
     port: Annotated[int, typer.Option(min=1, max=65535)] = 7860,
     trust: Trust = False,
 ) -> None:
     """Open a page on this machine for asking about photographs."""
+    if not (find_spec("starlette") and find_spec("uvicorn")):
+        raise LatError("`lat serve` needs Starlette and Uvicorn. Install LAT with its `serve` extra.")
     from ..pipeline.predicting import web
 
-    web.serve(checkpoints, port, trust)
+    web.serve(checkpoints or [], port, trust)
 
 
 @score.command("vqa")
 def score_vqa(
-    annotations: Annotated[Path, typer.Argument(help="A VQA annotation file.")],
+    annotations: Annotated[Path, typer.Argument(help="A VQA annotation file, or any table of questions.")],
     results: Annotated[Path, typer.Argument(help="A JSON list of question_id and answer.")],
+    changes: TableChanges = None,
     as_json: AsJson = False,
 ) -> None:
     """The official VQA accuracy, overall and by answer type."""
+    from ..pipeline.config.params import parse_changes
     from ..pipeline.metrics import result_files
 
     gc.disable()  # the collector would scan millions of answers, and find nothing to free
 
-    _show_scores(result_files.score_vqa(annotations, results), as_json)
+    _show_scores(result_files.score_vqa(annotations, results, parse_changes(changes or [])), as_json)
 
 
 @score.command("captions")
 def score_captions(
-    references: Annotated[Path, typer.Argument(help="A COCO or Karpathy caption file.")],
+    references: Annotated[Path, typer.Argument(help="A COCO or Karpathy file, or any table of captions.")],
     results: Annotated[Path, typer.Argument(help="A JSON list of image_id and caption.")],
     spice: Annotated[bool, typer.Option(help="SPICE is slow, and first downloads CoreNLP.")] = True,
+    changes: TableChanges = None,
     as_json: AsJson = False,
 ) -> None:
     """BLEU, METEOR, ROUGE-L, CIDEr and SPICE, times 100."""
+    from ..pipeline.config.params import parse_changes
     from ..pipeline.metrics import result_files
 
-    _show_scores(result_files.score_captions(references, results, spice), as_json)
+    _show_scores(result_files.score_captions(references, results, spice, parse_changes(changes or [])), as_json)
 
 
 def _show_scores(scores: dict[str, Any], as_json: bool) -> None:

@@ -4,7 +4,7 @@ import re
 import shutil
 from importlib import import_module
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML
 
@@ -37,8 +37,10 @@ BASE_TRAILER = "LAT-Files"  # marks a commit that holds LAT's files with no edit
 class OwnData(NamedTuple):
     """What `lat init --data` selects in params.yaml."""
 
-    entry: dict[str, str]  # of `datasets`
+    entry: dict[str, Any]  # of `datasets`
     models: list[str]
+    features: str
+    words: str
 
 
 def check_new_folder(directory: Path) -> None:
@@ -91,6 +93,6 @@ def _select(path: Path, data: OwnData) -> None:
     if not key[:1].isalpha() or key in params["datasets"]:
         key = f"own_{key}".strip("_")
     params["datasets"].insert(0, key, data.entry)
-    params["dataset"] = key
+    params["dataset"], params["features"], params["words"] = key, data.features, data.words
     params["train"][:] = data.models
     yaml.dump(params, path)
