@@ -8,7 +8,7 @@ import typer
 
 from ..pipeline.config.params import read_params
 from ..pipeline.config.selection import SEEDS_FOLDER, seed_folders
-from ..pipeline.io.files import write_json
+from ..pipeline.io.files import read_json, write_json
 from .command import run_stage
 
 
@@ -21,27 +21,32 @@ def seeds(
     start: Annotated[Path | None, typer.Option(help="The results of a model to continue, seed by seed.")] = None,
 ) -> None:
     params = read_params()
-    later = list(seed_folders(params, out).items())[1:]
-    for seed, folder in later:
-        checkpoint = seed_folders(params, start)[seed] / "checkpoint" if start else None
-        _run_seed(params, model, (tables, regions, words), seed, folder, checkpoint)
-    write_json(out / SEEDS_FOLDER / "seeds.json", [seed for seed, _ in later])  # DVC warns about an empty output
+    later = list(seed_folders(params, out))[1:]
+    for seed in later:
+        _run_seed(params, model, (tables, regions, words), seed, out, start)
+    write_json(out / SEEDS_FOLDER / "seeds.json", later)  # DVC warns about an empty output
 
 
 def _run_seed(
-    params: dict[str, Any], model: str, inputs: tuple[Path, Path, Path], seed: int, out: Path, start: Path | None
+    params: dict[str, Any], model: str, inputs: tuple[Path, Path, Path], seed: int, results: Path, start: Path | None
 ) -> None:
     # These import torch, which a run with one seed need not wait for.
     from ..pipeline.experiment.finished_seeds import train_once
     from ..pipeline.training.cache_key import training_key
+    from ..pipeline.training.checkpoint import CONFIG
     from ..pipeline.training.loader import Loader
     from ..pipeline.training.settings import read_model
     from .evaluate import evaluate
     from .train import train
 
-    settings = read_model(params, model)
-    identity = [training_key(settings), seed, Loader(*inputs, settings.make_task()).digests]
-    train_once(identity, start, out, partial(train, model, *inputs, out, start, seed))
+    if start:
+        start = seed_folders(params, start)[seed] / "checkpoint"
+        starting_weights = read_json(start / CONFIG)["files"]
+    else:  # all seeds of a fine-tuned model start from the same checkpoint
+        starting_weights = read_json(results / "checkpoint" / CONFIG)["training"].get("start_sha256")
+    settings, out = read_model(params, model), seed_folders(params, results)[seed]
+    identity = [training_key(settings), seed, Loader(*inputs, settings.make_task()).digests, starting_weights]
+    train_once(identity, out, partial(train, model, *inputs, out, start, seed))
     evaluate(out / "checkpoint", *inputs, out, model)
 
 

@@ -116,7 +116,7 @@ def _for_captioning(train: pa.Table) -> dict[str, Baseline]:
     scores = np.array([cider(tokens, image[None])[0].numpy() for image in references])
     np.fill_diagonal(scores, 0)  # a caption is among its own image's references
     best = candidates[scores.sum(axis=0).argmax()]
-    return {CONSTANT: Baseline(f'always writes "{best}"', _always(best))}
+    return {CONSTANT: Baseline(f'writes "{best}" for every image', _always(best))}
 
 
 def _always(answer: Any) -> Predict:

@@ -4,17 +4,17 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from ..io.files import link_or_copy, read_json
+from ..io.files import link_or_copy
 from ..io.staging import staged
 from ..runtime.console import say
 from ..runtime.errors import LatError
-from ..training.checkpoint import CONFIG, load_checkpoint
+from ..training.checkpoint import load_checkpoint
 from ..training.resuming import finished_folder
 
 
-def train_once(identity: list[object], start: Path | None, out: Path, train: Callable[[], None]) -> None:
-    """Calls `train` to write `out`, unless a run with that identity and that checkpoint to start from has finished."""
-    kept = finished_folder([*identity, read_json(start / CONFIG)["files"] if start else None])
+def train_once(identity: list[object], out: Path, train: Callable[[], None]) -> None:
+    """Calls `train` to write `out`, unless a run with that identity has finished."""
+    kept = finished_folder(identity)
     shutil.rmtree(out, ignore_errors=True)  # its files may be links into the cache
     if _is_undamaged(kept):
         shutil.copytree(kept, out, copy_function=link_or_copy)

@@ -39,13 +39,13 @@ def panels(example: dict[str, Any]) -> list[Panel]:
 
 
 def _panel(example: dict[str, Any], weights: list[float]) -> Panel:
-    strength, counted = strengths(weights), example.get("counted")
+    strength, counted = strengths(weights), example["counted"]
     ranked = sorted(range(len(weights)), key=lambda index: -weights[index])
     if counted is None:
         strongest = [index for index in ranked[:STRONGEST] if strength[index] >= LEAST_STRENGTH]
         drawn = [index for index in ranked if index in strongest or weights[index] >= OPEN_GATE]
     else:
-        drawn = [index for index in ranked if index in counted]
+        drawn, strength = [index for index in ranked if index in counted], [1.0] * len(weights)
     marks = [Mark(_kind(example, index), example["boxes"][index], strength[index]) for index in drawn]
 
     font_size, labels = round(FONT_SIZE * max(example["size"]), 1), list[tuple[str, Box]]()
