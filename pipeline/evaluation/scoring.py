@@ -3,23 +3,23 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from ..config.git import revision
 from ..datasets.summary import NO_SPLIT, read_summary
 from ..io.files import read_json, write_json
-from ..metrics.scores import rounded
+from ..metrics.scores import numbers, rounded
 from ..runtime.memory import keep_few_kernels, reuse_memory
 from ..training.checkpoint import CONFIG, WEIGHTS, Checkpoint, load_checkpoint
 from ..training.inference import predict
 from ..training.loader import Loader
+from ..training.settings import model_class
 from ..words.counting_questions import DetectorClasses
 from .details import describe
+from .main_scores import main_scores
 from .overlap import count_overlap
-
-RUN_FILE = "run.json"  # what was evaluated, and how
+from .results import RUN_FILE, mean_scores, write_values
+from .subjects import has_no_class, not_coco_values
 
 
 def evaluate(checkpoint: Checkpoint, loader: Loader, out: Path) -> dict[str, dict[str, Any]]:
@@ -42,11 +42,15 @@ def evaluate(checkpoint: Checkpoint, loader: Loader, out: Path) -> dict[str, dic
     for name in task.scored_splits:
         if name in splits and (scores := task.score(predictions[name], splits[name].examples)):
             examples = splits[name].examples
-            metrics[name] = rounded(scores | _guesses(loader, examples)) | overlaps[name]
+            values[name] = task.values(predictions[name], examples)
+            if task.rows_from == "counting":
+                by_subject = not_coco_values(examples, values[name])
+                values[name] |= by_subject
+                scores |= mean_scores(by_subject) | _guesses(checkpoint, loader, examples)
+            metrics[name] = rounded(scores) | overlaps[name]
             metrics[name] |= _left_out(loader, name) | _left_out_elsewhere(checkpoint, loader)
             metrics[name] |= {"generated": True} if loader.generated else {}
-            values[name] = task.values(predictions[name], examples)
-            pq.write_table(pa.table({"image": examples["image"], **values[name]}), folder / f"{name}_scores.parquet")
+            write_values(folder, name, examples["image"], values[name])
         elif left_out := _left_out(loader, name):
             metrics[name] = left_out
 
@@ -55,6 +59,7 @@ def evaluate(checkpoint: Checkpoint, loader: Loader, out: Path) -> dict[str, dic
         write_json(folder / "details.json", {"split": name} | details)
     run = {
         "task": task.title or checkpoint.settings.task,
+        "main_scores": {name: main_scores(task, numbers(metrics[name]), values[name]) for name in values},
         "weights_sha256": checkpoint.config["files"][WEIGHTS],
         "prediction_settings": checkpoint.settings.for_prediction(),
         "examples": {name: len(split) for name, split in splits.items()},
@@ -77,12 +82,13 @@ def load_as_evaluated(path: Path) -> Checkpoint:
     return load_checkpoint(path)
 
 
-def _guesses(loader: Loader, examples: pa.Table) -> dict[str, float]:
+def _guesses(checkpoint: Checkpoint, loader: Loader, examples: pa.Table) -> dict[str, float]:
     """The percentage of counting questions that ask about something that the detector has no class for."""
     classes = DetectorClasses(loader.regions.classes)
-    if loader.task.rows_from != "counting" or not classes.has_names:
+    counts_any_text = getattr(model_class(checkpoint.settings.source, "source"), "needs_open_boxes", False)
+    if counts_any_text or not classes.has_names:
         return {}
-    return {"guesses": 100 * float(np.mean([not classes.asked_in(text) for text in examples["question"].to_pylist()]))}
+    return {"guesses": 100 * float(has_no_class(examples, classes).mean())}
 
 
 def _left_out(loader: Loader, split: str, key: str = "left_out") -> dict[str, dict[str, int]]:
