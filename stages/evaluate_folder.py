@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from ..pipeline.config.params import parse_changes
-from ..pipeline.evaluation.scoring import RUN_FILE
+from ..pipeline.evaluation.results import read_estimates, read_run
 from ..pipeline.experiment.other_data import score_folder
-from ..pipeline.io.files import read_json
 from ..pipeline.io.staging import check_unused, staged
-from ..pipeline.metrics.scores import numbers, remarks
+from ..pipeline.metrics.scores import remarks
 from ..pipeline.predicting.predictor import Predictor
+from ..pipeline.report.cells import score_text
 
 
 def evaluate_folder(
@@ -28,9 +28,9 @@ def evaluate_folder(
 
 
 def _describe(metrics: dict[str, dict[str, Any]], results: Path) -> str:
-    lines, sizes = [], read_json(results / "predictions" / RUN_FILE)["examples"]
+    lines, sizes = [], read_run(results)["examples"]
     for split, scores in metrics.items():
         lines.append(f"{split}: {sizes.get(split, 0):,} examples")
-        lines += [f"  {name:16}{value:.2f}" for name, value in numbers(scores).items()]
+        lines += [f"  {name:18} {score_text(each)}" for name, each in read_estimates([results], split).items()]
         lines += [f"  {remark}" for remark in remarks(scores)]
-    return "\n".join(lines)
+    return "\n".join([*lines, "Brackets hold 95% intervals over the choice of images."])

@@ -295,7 +295,7 @@ def test_data_with_no_splits_is_scored_whole_unless_it_was_trained_on(project, p
     run("evaluate", model, "--data", photos, "--out", tmp_path / "scored")
     scores = json.loads((tmp_path / "scored/metrics.json").read_text())
     assert (list(scores), scores["test"]["exact_match"], scores["test"]["left_out"]["no_answer"]) == (["test"], 50, 1)
-    assert "test: 2 examples" in capsys.readouterr().out
+    assert "test: 2 examples exact_match 50.00 [0.00, 100.00]" in " ".join(capsys.readouterr().out.split())
     with pytest.raises(LatError, match="exists"):
         run("evaluate", model, "--data", photos, "--out", tmp_path / "scored")
     with pytest.raises(LatError, match="has no counting questions"):
