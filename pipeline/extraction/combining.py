@@ -44,8 +44,7 @@ def extract_features(
         stores = [extract(each, Path(scratch, f"{index}.zarr")) for index, each in enumerate(settings.detectors)]
         class_counts = [len(store.classes) for store in stores]
         merged = (
-            (name, images[name], merge([store[name] for store in stores], class_counts))
-            for name in stores[0].names
+            (name, images[name], merge([store[name] for store in stores], class_counts)) for name in stores[0].names
         )
         write_regions(out, merged, _provenance(settings, stores), sum(int(store.offsets[-1]) for store in stores))
     say(f"Combined the regions of {len(stores)} detectors in {out}.")

@@ -74,7 +74,7 @@ class Predictor:
         return self.task.rows_from == "counting"
 
     @property
-    def _counts_any_text(self) -> bool:
+    def counts_any_text(self) -> bool:
         return getattr(self.model, "needs_open_boxes", False)
 
     def _check_counting_question(self, question: str) -> None:
@@ -82,13 +82,13 @@ class Predictor:
             return  # it was trained in another language, whose questions we can't read
         if not (phrase := counted_phrase(question)):
             raise LatError(f'{self.checkpoint.path} can only count. Ask it a question like "How many cups are there?"')
-        if self.classes.has_names and not self._counts_any_text and not self.classes.asked_in(question):
+        if self.classes.has_names and not self.counts_any_text and not self.classes.asked_in(question):
             raise NoSuchClass(f'The detector has no class for "{" ".join(phrase)}", so any count would be a guess.')
 
     def _counted_class(self, prediction: Prediction) -> str | None:
         """The class that the question names, unless the model's gates show that it counted others."""
         question = prediction.question or ""
-        if self._counts_any_text:
+        if self.counts_any_text:
             return question_phrases(question)[-1] if counted_phrase(question) else None
         asked = self.classes.asked_in(question)
         if asked and prediction.counted:
