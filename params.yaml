@@ -245,9 +245,12 @@ models:
     source: models/count_open.py
     task: count_classes
     caution: 0.02
+    val_caution: 0.02
     lr: 0.004
-    batch_size: 32
-    epochs: 8
+    batch_size: 64
+    epochs: 14
+    lr_decay_epochs: [9]
+    lr_decay: 0.25
   # The ablations of the paper's Table 2. `like` takes all other settings from another entry.
   count_no_coattention: {like: count_lat, without: co_attention}
   count_no_l: {like: count_lat, without: l}
@@ -387,7 +390,34 @@ models:
   mcaoan_attention: {like: mcaoan, fusion: attention}
   mcaoan_mutan: {like: mcaoan, fusion: mutan}
 
+  # Ours. It and `caption_open` need `features: siglip` and `words: siglip`.
+  vqa_open:
+    source: models/vqa_open.py
+    task: vqa
+    min_answer_count: 1
+    max_answers: 3000
+    loss: softmax
+    lr: 0.002
+    batch_size: 64
+    epochs: 8
+    lr_decay_epochs: [5]
+    lr_decay: 0.25
+
   # Captioning.
+  caption_open:
+    source: models/caption_open.py
+    task: captioning
+    min_word_count: 2
+    scheduled_sampling: 0.0
+    beam: 3
+    val_beam: 3
+    consensus: 64 # of this many samples and the beam's best, gives the one that agrees most with other samples
+    spice: false
+    lr: 0.004
+    batch_size: 16
+    epochs: 12
+    lr_decay_epochs: [8]
+    lr_decay: 0.25
   caption_updn:
     source: models/captioner.py
     task: captioning

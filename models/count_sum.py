@@ -12,6 +12,7 @@ from torch.nn import functional
 from .batch import Batch
 from .layers import real_mean, weighted_sum
 from .layers.bounds import Rate, Size
+from .layers.common import correction
 from .layers.dropout import Dropout
 from .layers.pairs import overlaps
 from .packing import masked_softmax
@@ -22,14 +23,6 @@ REGION_CUES, QUESTION_CUES, SCENE_CUES = 10, 2, 3  # numbers of hand-made input 
 NEAR = 3  # each word position up to this far from the subject has its own attention bias
 COUNTS = 51  # the possible answers are 0 to 50
 SHAPES = 6  # number of basis functions for the count logits
-
-
-def correction(inputs: int, width: int, outputs: int, dropout: float) -> nn.Sequential:
-    """A two-layer MLP whose output is initially close to zero."""
-    layers = nn.Sequential(nn.Linear(inputs, width), nn.GELU(), Dropout(dropout), nn.Linear(width, outputs))
-    for parameter in layers[3].parameters():
-        nn.init.normal_(parameter, std=1e-3)
-    return layers
 
 
 class CountSum(nn.Module):

@@ -5,6 +5,7 @@ import json
 import sys
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 from ..pipeline.predicting.counter import Count, Counter, check_things
 from ..pipeline.predicting.pictures import UnreadableImage, open_picture
@@ -28,7 +29,8 @@ def count(
     if as_csv:
         table.writerow(["image", "thing", "answer"])
 
-    records, failures = [], []
+    records: list[dict[str, Any]] = []
+    failures = []
     for name, path in paths.items():
         try:
             counts = [replace(each, image=name) for each in counter.count(path, things)]

@@ -66,6 +66,14 @@ def normed_classifier(width: int, answers: int, dropout: float) -> nn.Sequential
     return nn.Sequential(normed_relu(width, 2 * width), Dropout(dropout), normed_linear(2 * width, answers))
 
 
+def correction(inputs: int, width: int, outputs: int, dropout: float) -> nn.Sequential:
+    """A two-layer MLP whose output is initially close to zero."""
+    layers = nn.Sequential(nn.Linear(inputs, width), nn.GELU(), Dropout(dropout), nn.Linear(width, outputs))
+    for parameter in layers[3].parameters():
+        nn.init.normal_(parameter, std=1e-3)
+    return layers
+
+
 def gated_tanh(both: Tensor) -> Tensor:
     """Eq. 7: tanh(Wx + b) * sigmoid(W'x + b'). The input is Wx + b and W'x + b', concatenated."""
     value, gate = both.chunk(2, dim=-1)

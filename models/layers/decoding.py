@@ -60,15 +60,21 @@ def teacher_forced(decoder: Decoder, tokens: Tensor, resample: float = 0.0) -> T
     return torch.stack(hidden, dim=2)
 
 
-def sample(decoder: Decoder, captions: int, length: int, temperature: float = 1.0) -> tuple[Tensor, Tensor]:
-    """Samples captions. Returns (N, S, T) tokens and their log probabilities, which are zero for padding."""
+def sample(
+    decoder: Decoder, captions: int, length: int, temperature: float = 1.0, draws: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
+    """Samples captions. Returns (N, S, T) tokens and their log probabilities, which are zero for padding.
+
+    `draws` are (length, S, 1) uniform random numbers for all images to share, which makes the samples repeatable.
+    """
     state, token = _begin(decoder, captions)
     tokens: list[Tensor] = []
     token_log_probs = []
     ended = torch.zeros_like(token, dtype=torch.bool)
     while len(tokens) < length and not ended.all():
         log_probs, state = next_word(decoder, token, state, temperature)
-        token = _sample_tokens(log_probs.detach().exp()).masked_fill(ended, END)
+        token = _sample_tokens(log_probs.detach().exp(), None if draws is None else draws[len(tokens)])
+        token = token.masked_fill(ended, END)
         tokens.append(token)
         token_log_probs.append(log_probs.gather(2, token[..., None]).squeeze(2).masked_fill(ended, 0))
         ended = token == END
@@ -125,8 +131,9 @@ def _begin(decoder: Decoder, captions: int) -> tuple[State, Tensor]:
     return state, torch.full(state[0].shape[:2], END, device=state[0].device)
 
 
-def _sample_tokens(probs: Tensor) -> Tensor:
+def _sample_tokens(probs: Tensor, draws: Tensor | None = None) -> Tensor:
     """Inverse-CDF sampling. It needs one random number per row, whereas `torch.multinomial` draws one per token."""
     cdf = probs.cumsum(-1)
-    points = (1 - torch.rand_like(cdf[..., :1])) * cdf[..., -1:]  # never 0, so a token of probability 0 is never drawn
+    draws = torch.rand_like(cdf[..., :1]) if draws is None else draws
+    points = (1 - draws) * cdf[..., -1:]  # never 0, so a token of probability 0 is never drawn
     return torch.searchsorted(cdf, points).squeeze(-1).clamp(max=probs.shape[-1] - 1)

@@ -1,6 +1,6 @@
 """One answer or caption, with what the model attended to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
@@ -26,6 +26,16 @@ class Prediction:
     region_weights: list[list[float]] | None  # one row, or one per word of a caption; None if it does not attend
     counted_class: str | None = None  # for a count: the detector's class that was counted. None marks a guess
     counted: list[int] | None = None  # the indices of the counted boxes, left to right, if the model can tell them
+    likeliest: list[tuple[Any, float]] = field(default_factory=list)  # a few answers, with their probabilities
+
+
+def predict_one(
+    model: nn.Module, task: BaseTask, batch: Batch, question: str | None, regions: Regions, classes: list[str]
+) -> Prediction:
+    """For a batch of one example."""
+    output = model(batch)
+    prediction = explain(model, task, batch, [question], task.predict(output), [regions], classes)[0]
+    return replace(prediction, likeliest=task.likeliest(output))
 
 
 @torch.inference_mode()

@@ -43,11 +43,14 @@ class CiderD:
     def _vectors(self, captions: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """The n-gram, its tf and its squared idf at each position and order, and then each order's norm."""
         keys = _keys(captions)
+        weights, tf = self.idf_of(captions, keys).square() * (keys != 0), _matches(keys, keys)
+        return keys, tf, weights, (tf * weights).sum(3).sqrt()
+
+    def idf_of(self, captions: Tensor, keys: Tensor) -> Tensor:
+        """(N, S, orders, T): the idf of the n-gram that starts at each position."""
         self.keys, self.idf = self.keys.to(keys.device), self.idf.to(keys.device)
         found = torch.searchsorted(self.keys, keys).clamp(max=len(self.keys) - 1)
-        weights = torch.where(self.keys[found] == keys, self.idf[found], self.unseen_idf).square() * (keys != 0)
-        tf = _matches(keys, keys)
-        return keys, tf, weights, (tf * weights).sum(3).sqrt()
+        return torch.where(self.keys[found] == keys, self.idf[found], self.unseen_idf)
 
 
 def _matches(keys: Tensor, among: Tensor) -> Tensor:

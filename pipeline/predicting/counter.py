@@ -12,7 +12,7 @@ import torch
 from ...models.count_open import CountOpen
 from ..config.locations import TEMPLATE
 from ..config.params import PARAMS, entry, parse_entry, read_params
-from ..evaluation.prediction import Prediction, explain
+from ..evaluation.prediction import Prediction, predict_one
 from ..io.image_files import list_images
 from ..runtime.device import best_device
 from ..runtime.errors import LatError
@@ -70,8 +70,7 @@ class Counter:
             self._phrase_vectors[thing] = self.tower(counting_phrases(thing)).cpu().numpy()[None]
         tokens, mask = np.zeros((1, 1), int), np.ones((1, 1), bool)
         batch = batch_of_one(self.batcher, regions, tokens, mask, self._phrase_vectors[thing])
-        answers = self.task.predict(self.model(batch))
-        return explain(self.model, self.task, batch, [thing], answers, [regions], self.classes)[0]
+        return predict_one(self.model, self.task, batch, thing, regions, self.classes)
 
 
 def check_things(things: Sequence[str]) -> None:

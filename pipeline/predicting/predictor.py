@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from ..config.params import nearest_params, parse_entry
-from ..evaluation.prediction import Prediction, explain
+from ..evaluation.prediction import Prediction, predict_one
 from ..evaluation.scoring import load_as_evaluated
 from ..extraction.combining import Features
 from ..runtime.device import best_device
@@ -114,8 +114,8 @@ class Predictor:
             tokens = self.batcher.ids(tokenize(question), self.encode_words)[None]
             mask = np.ones_like(tokens, bool)
         batch = batch_of_one(self.batcher, regions, tokens, mask, self._phrases(question))
-        answers, classes = self.task.predict(self.model(batch)), self.checkpoint.config["regions"]["classes"]
-        prediction = explain(self.model, self.task, batch, [question], answers, [regions], classes)[0]
+        classes = self.checkpoint.config["regions"]["classes"]
+        prediction = predict_one(self.model, self.task, batch, question, regions, classes)
         return replace(prediction, counted_class=self._counted_class(prediction)) if self._counts else prediction
 
     @property

@@ -1,6 +1,7 @@
 """What the trainer needs of a task."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import is_dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -16,6 +17,8 @@ from ...models.batch import Batch
 from ..io.files import write_json
 from ..runtime.errors import LatError
 from ..store.tables import read_table
+
+LIKELIEST_ANSWERS = 4
 
 
 class VocabularySize(NamedTuple):
@@ -92,6 +95,10 @@ class BaseTask(ABC):
     def score(self, predictions: list[Any], examples: pa.Table) -> dict[str, Any]:
         """The scores for metrics.json. Empty if the examples have no answers."""
 
+    def likeliest(self, output: Any) -> list[tuple[Any, float]]:
+        """The first example's few likeliest answers with their probabilities, if the model gives any."""
+        return []
+
     def validation_predict(self, output: Any) -> list[Any]:
         """As `predict`, after each epoch. It must not read the `prediction_settings`."""
         return self.predict(output)
@@ -131,6 +138,11 @@ class BaseTask(ABC):
     def write(self, predictions: list[Any], examples: pa.Table, path: Path) -> None:
         keys = examples.select(["source", "question_id"]).to_pylist()
         write_json(path, [key | {"answer": answer} for key, answer in zip(keys, predictions, strict=True)])
+
+
+def best_few(probs: Tensor, answers: Sequence[Any]) -> list[tuple[Any, float]]:
+    best = probs.topk(min(LIKELIEST_ANSWERS, len(probs)))
+    return [(answers[index], round(float(prob), 4)) for prob, index in zip(best.values, best.indices, strict=True)]
 
 
 def require_finite(output: Tensor) -> None:

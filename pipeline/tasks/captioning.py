@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import torch
+from annotated_types import Ge
 from pycocoevalcap.rouge.rouge import Rouge
 from torch import Tensor, nn
 from torch.nn import functional
@@ -20,6 +21,7 @@ from ...models.layers.decoding import END, UNKNOWN, Decoder, beam_search, teache
 from ..io.files import write_json
 from ..metrics.captions import caption_scores, caption_values
 from ..metrics.cider import CiderD
+from ..metrics.consensus import consensus_captions
 from ..metrics.scores import cider_is_defined
 from ..runtime.errors import LatError
 from ..store.ragged import padded_places
@@ -63,7 +65,7 @@ class CaptionerSizes(NamedTuple):
 class Task(BaseTask):
     title = "Captioning"
     rows_from = "captions"
-    prediction_settings = ("beam", "spice")
+    prediction_settings = ("beam", "consensus", "spice")
     has_question = False
 
     def __init__(
@@ -75,11 +77,12 @@ class Task(BaseTask):
         scheduled_sampling: Rate = 0.25,  # the final probability of feeding the model its own sample
         beam: Size = 5,
         val_beam: Size = 5,
+        consensus: Annotated[int, Ge(0)] = 0,  # the number of samples for minimum Bayes risk decoding; 0 is none
         spice: bool = True,
     ) -> None:
         self.min_word_count, self.caption_words = min_word_count, caption_words
         self.captions_per_image, self.scheduled_sampling = captions_per_image, scheduled_sampling
-        self.beam, self.val_beam, self.spice = beam, val_beam, spice
+        self.beam, self.val_beam, self.consensus, self.spice = beam, val_beam, consensus, spice
 
     def read(self, tables: Path) -> pa.Table:
         rows = read_table(tables, "captions")
@@ -120,14 +123,16 @@ class Task(BaseTask):
         return self.loss(model(batch), targets, resample)
 
     def predict(self, output: Decoder) -> list[str]:
-        return self._decode(output, self.beam)
+        return self._decode(output, self.beam, self.consensus)
 
     def validation_predict(self, output: Decoder) -> list[str]:
         return self._decode(output, self.val_beam)
 
-    def _decode(self, decoder: Decoder, beam: int) -> list[str]:
+    def _decode(self, decoder: Decoder, beam: int, consensus: int = 0) -> list[str]:
         captions, log_probs = beam_search(decoder, beam, self.caption_words)
         require_finite(log_probs)
+        if consensus:
+            captions = consensus_captions(decoder, captions, consensus)
         return [join_words(self.outputs[token] for token in row if token != END) for row in captions.tolist()]
 
     def output_tensors(self, output: Decoder) -> list[Tensor]:

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from ..store.tables import MAX_COUNT
 from . import counting
-from .base import ClassifierSizes
+from .base import ClassifierSizes, best_few
 
 Caution = Annotated[float, Ge(0)]
 
@@ -29,6 +29,9 @@ class Task(counting.Task):
 
     def predict(self, output: Tensor) -> list[int]:
         return _best_counts(output, self.caution)
+
+    def likeliest(self, output: Tensor) -> list[tuple[int, float]]:
+        return best_few(output[0].float().softmax(0), range(output.shape[1]))
 
     def validation_predict(self, output: Tensor) -> list[int]:
         return _best_counts(output, self.val_caution)

@@ -19,7 +19,7 @@ from ..runtime.errors import LatError
 from ..store.ragged import padded_places
 from ..store.tables import GENOME, answer_rules
 from ..words.answers import trim
-from .base import BaseTask, ClassifierSizes
+from .base import BaseTask, ClassifierSizes, best_few
 
 NO_ANSWER = -1  # pads a question's answers
 UNLISTED = -2  # the ids of answers outside the vocabulary count down from this
@@ -107,6 +107,10 @@ class Task(BaseTask):
 
     def predict(self, output: Tensor) -> list[str]:
         return [self.outputs[index] for index in output.argmax(1).tolist()]
+
+    def likeliest(self, output: Tensor) -> list[tuple[str, float]]:
+        logits = output[0].float()
+        return best_few(logits.sigmoid() if self.loss_name.startswith("bce") else logits.softmax(0), self.outputs)
 
     def score(self, predictions: list[str], examples: pa.Table) -> dict[str, float]:
         return vqa_scores(predictions, examples) if _has_answers(examples) else {}
