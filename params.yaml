@@ -244,8 +244,8 @@ models:
   count_open:
     source: models/count_open.py
     task: count_classes
-    caution: 0.02
-    val_caution: 0.02
+    caution: 0.01
+    val_caution: 0.01
     lr: 0.004
     batch_size: 64
     epochs: 14

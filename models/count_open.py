@@ -27,31 +27,31 @@ NO_BOX = -12.0  # the logit and the gate of padding
 
 # The rules' weights were fitted to counting questions on COCO: docs/open-vocabulary.md says how.
 GATE_RULE = {
-    "constant": 1.0,
-    "best_logit": 0.0,
-    "candidates": -0.35,
-    "evidence": 0.0,
-    "has_adjective": 0.0,
-    "has_description": 0.0,
-    "below_best": 0.55,
+    "constant": 1.09,
+    "best_logit": 0.1,
+    "candidates": -0.37,
+    "evidence": -0.08,
+    "has_adjective": -0.19,
+    "has_description": -0.08,
+    "below_best": 0.66,
     "against_own_class": 0.05,
-    "question_gain": 0.0,
-    "adjective_gain": 0.0,
-    "description_gain": 0.0,
-    "iou_with_better": -0.45,
-    "inside_better": 0.0,
-    "covers_better": 0.0,
-    "twins": -0.2,
-    "rank": 0.15,
-    "like_the_best": 0.2,
-    "like_a_better": 0.3,
-    "area": 0.1,
-    "odd_size": 0.0,
+    "question_gain": 0.06,
+    "adjective_gain": 0.12,
+    "description_gain": 0.14,
+    "iou_with_better": -0.46,
+    "inside_better": 0.04,
+    "covers_better": -0.08,
+    "twins": -0.08,
+    "rank": 0.13,
+    "like_the_best": 0.22,
+    "like_a_better": 0.32,
+    "area": 0.09,
+    "odd_size": -0.07,
 }
 # These add to the logits of the counts 0, 1 and 2, and to the exponent of a power law over all counts.
 PRIOR_RULE = {
-    "constant": (-0.6, 0.55, 0.65, -0.35),
-    "best_logit": (-0.45, -0.2, -0.15, -0.05),
+    "constant": (-0.91, 0.46, 0.57, -0.51),
+    "best_logit": (-0.54, -0.27, -0.17, -0.22),
 }
 PRIOR_TERMS = 4
 # With less evidence than this, the thing is taken to be absent. It is not learned: people seldom ask about what is
