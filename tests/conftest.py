@@ -4,6 +4,7 @@ from functools import cache
 
 import pytest
 import standins
+from dag import Project
 from hypothesis import settings
 from server import serving
 
@@ -66,6 +67,19 @@ def checkpoints(tmp_path_factory):
 
     yield settings_for
     shutil.rmtree(folder)  # over a gigabyte
+
+
+@pytest.fixture(scope="session")
+def open_project(tmp_path_factory, weights):
+    """A project as `lat init --data` makes it for questions and captions, run on stand-in encoders."""
+    top = tmp_path_factory.mktemp("open")
+    standins.write_vqa_folder(top / "data")
+    Project(top).run("lat", "init", "project", "--data", "data")
+    project, owl, siglip = Project(top / "project"), str(weights / "owlvit"), str(weights / "siglip")
+    project.set({"detectors.owl.weights": owl, "embeddings.owl.weights": owl, "models.caption_open.consensus": 4})
+    project.set({"detectors.siglip.backbone": siglip, "embeddings.siglip.weights": siglip})
+    project.stages_run()
+    return project
 
 
 @pytest.fixture

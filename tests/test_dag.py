@@ -30,6 +30,7 @@ def built(tmp_path_factory, weights):
     project = Project(top.path / "project")
     project.set(
         {
+            **{"features": "detr", "words": "minilm", "train": ["count_lat"]},
             "detectors.detr.weights": str(top.path / "weights/detr"),
             "detectors.detr.backbone": str(top.path / "weights/backbone"),
             "detectors.detr.min_regions": 2,

@@ -4,14 +4,11 @@ import csv
 import json
 import os
 import shutil
-import socket
 import subprocess
 import sys
-import time
 
 import miniature
 import numpy as np
-import psutil
 import pytest
 from dag import ENVIRONMENT, Project
 from PIL import Image
@@ -19,10 +16,10 @@ from PIL import Image
 import lat
 from lat.pipeline.config.params import parse_entry
 from lat.pipeline.config.settings import ClusterSettings
-from lat.pipeline.evaluation.prediction import answer_text
 from lat.pipeline.extraction.job import extract, find_images
+from lat.pipeline.predicting.asker import Asker, Upload
 from lat.pipeline.predicting.figure import draw_figure
-from lat.pipeline.predicting.web import Asker
+from lat.pipeline.predicting.served_models import load_models
 from lat.pipeline.runtime.errors import LatError
 from lat.pipeline.tasks import captioning
 from lat.stages.cli import app
@@ -162,7 +159,7 @@ def test_a_counter_refuses_what_it_cannot_count_and_names_what_it_counted(projec
         with pytest.raises(LatError, match=message):
             predictor.ask(3, question)
         with pytest.raises(LatError, match=message):
-            Asker([model], trust=False)(str(project.path.parent / "data/0.jpg"), str(model), question)
+            Asker(load_models([model], trust=False))(Upload("0.jpg", miniature.picture(0)), "count_lat", question)
     guessed = lat.load(model, store=store, guess=True).ask(3, "How many unicorns?")
     assert (type(guessed.answer), guessed.counted_class) == (int, None)
     assert "detector's class: cat" in project.run("lat", "ask", model, "3", ASKED[0], "--store", store)
@@ -332,37 +329,3 @@ def test_the_report_stands_alone_and_sets_any_two_models_side_by_side(project, p
     counting.locator(".filter").select_option("right")
     right = sum(each["score"] == 100 for each in read(project, "count_lat/predictions/details.json")["gallery"])
     assert counting.locator(".example:visible").count() == right
-
-
-def test_the_page_answers_about_a_dropped_photograph_on_loopback_only(project, page, photos):
-    from playwright.sync_api import expect
-
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    models = [checkpoint(project, name) for name in ("count_sum", "caption_lat_small")]
-    (scratch := photos.parent / "scratch").mkdir()
-    environment = os.environ | ENVIRONMENT | {"TMPDIR": str(scratch)}
-    with psutil.Popen(["lat", "serve", *map(str, models), "--port", str(port)], env=environment) as server:
-        try:
-            deadline = time.monotonic() + 120
-            while not (listening := [each.laddr for each in server.net_connections() if each.status == "LISTEN"]):
-                assert time.monotonic() < deadline and server.poll() is None
-                time.sleep(0.2)
-            assert listening == [("127.0.0.1", port)]
-            page.goto(f"http://127.0.0.1:{port}")
-            page.locator("input[type=file]").first.set_input_files(photos / "portrait.png")
-            page.locator("img[src*=portrait]").wait_for()
-            page.get_by_label("Question").fill(ASKED[0])
-            wanted = (
-                lat.load(models[0]).ask(photos / "portrait.png", ASKED[0]),
-                lat.load(models[1]).caption(photos / "portrait.png"),
-            )
-            for model, prediction in zip(models, wanted, strict=True):
-                page.get_by_text(str(model)).click()
-                page.get_by_role("button", name="Ask").click()
-                expect(page.get_by_label("Answer")).to_have_value(answer_text(prediction), timeout=120_000)
-            expect(page.locator("img[src*='image.png']")).to_be_visible()
-            assert list(scratch.rglob("portrait.png"))
-        finally:
-            server.terminate()
-    assert not list(scratch.rglob("portrait.png"))

@@ -42,8 +42,11 @@ def test_published_sizes_have_as_many_parameters_as_the_public_code(key, changes
 ON_BOTH, ON_REGIONS = {"regions", "words"}, {"regions"}
 # The table of docs/asking.md.
 SHOWN = dict.fromkeys(["count_sum", "count_detect", "count_lat", "ban", "mcan", "murel"], ON_BOTH)
-SHOWN |= dict.fromkeys(["updn", "captioner", "mutan", "mcb", "counter_net", "irlc"], ON_REGIONS)
+SHOWN |= dict.fromkeys(
+    ["updn", "captioner", "mutan", "mcb", "counter_net", "irlc", "count_open", "vqa_open"], ON_REGIONS
+)
 SHOWN |= {name: set() for name in ("rcn", "deeper_lstm", "count_ensemble", "count_question", "vqa_question")}
+SHOWN["caption_open"] = set()
 
 
 @pytest.mark.parametrize("key", [*architectures(), "count_detect"])

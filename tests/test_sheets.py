@@ -221,6 +221,8 @@ def test_init_selects_the_models_that_the_sheets_can_train(folder, tmp_path, cap
     create_project(tmp_path / "one", inspect_folder(folder, tmp_path / "one"))
     (folder / "questions.csv").write_text(sheet())
     create_project(tmp_path / "both", inspect_folder(folder, tmp_path / "both"))
-    chosen = [read_params(tmp_path / name / "params.yaml")["train"] for name in ("one", "both")]
-    assert chosen == [["caption_lat_small"], ["count_sum", "updn_lat_small", "caption_lat_small"]]
+    one, both = (read_params(tmp_path / name / "params.yaml") for name in ("one", "both"))
+    assert (one["train"], one["features"], one["words"]) == (["caption_open"], "siglip", "siglip")
+    assert both["train"] == ["count_open", "vqa_open", "caption_open"]
+    assert both["features"] == both["words"] == "owl_siglip"
     assert "Captions: " in capsys.readouterr().err

@@ -32,6 +32,7 @@ def project(tmp_path_factory, weights):
                 f"detectors.{key}.backbone": str(weights / "backbone")
                 for key in ("yolo", "centernet", "annotated", "grid")
             },
+            **{"features": "detr", "words": "minilm", "train": ["count_lat"]},
             "detectors.imported.files": [str(top.path / "features.tsv")],
             "detectors.imported.classes": str(top.path / "classes.txt"),
             **{f"embeddings.{key}.weights": str(top.path / "glove.txt") for key in ("glove", "glove_attributes")},

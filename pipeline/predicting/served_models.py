@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -76,13 +76,17 @@ def _untrained_counter() -> ServedModel:
 
 def _trained(name: str, path: Path, trust: bool) -> ServedModel:
     predictor = Predictor(path, trust=trust)
-    training = predictor.checkpoint.config["training"]
+    scores, training = (
+        _scores(predictor.checkpoint.path.parent / "metrics.json"),
+        predictor.checkpoint.config["training"],
+    )
+    predictor.checkpoint = replace(predictor.checkpoint, path=Path(name))  # its messages then call it as the page does
     examples = "questions" if predictor.task.has_question else "captioned images"
     return ServedModel(
         name=name,
         does=_what_it_does(predictor),
         training=f"Trained on {training['examples']:,} {examples}." if training.get("examples") else "Not trained.",
-        scores=_scores(predictor.checkpoint.path.parent / "metrics.json"),
+        scores=scores,
         takes_question=predictor.task.has_question,
         detector_identity=predictor.detector_identity,
         check_question=predictor.check_question,
