@@ -11,4 +11,4 @@ dependencies:
   - git
   - pip
   - pip:
-      - --editable .[dev,yolo]
+      - --editable .[dev,serve,yolo]

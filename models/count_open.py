@@ -56,7 +56,7 @@ PRIOR_RULE = {
 PRIOR_TERMS = 4
 # With less evidence than this, the thing is taken to be absent. It is not learned: people seldom ask about what is
 # not there, so training would teach the model to guess 1 or 2.
-MIN_EVIDENCE, ABSENCE_SLOPE = -2.6, 4
+MIN_EVIDENCE, ABSENCE_SLOPE = -2.4, 4
 
 
 class Candidates(NamedTuple):
@@ -140,8 +140,9 @@ def best_candidates(batch: Batch) -> Candidates:
 
 
 def evidence(boxes: Candidates) -> Tensor:
-    """(N, 1): the best logit, where a box that is clearly something else counts for less."""
-    return (boxes.logits - 0.5 * boxes.class_logits).masked_fill(~boxes.mask, NO_BOX).amax(1, keepdim=True)
+    """(N, 1): the best logit, with or without qualifiers. A box that is clearly something else counts for less."""
+    logits = boxes.logits.maximum(boxes.phrase_logits[..., 1])
+    return (logits - 0.5 * boxes.class_logits).masked_fill(~boxes.mask, NO_BOX).amax(1, keepdim=True)
 
 
 def question_cues(batch: Batch, boxes: Candidates) -> dict[str, Tensor]:

@@ -15,6 +15,7 @@ from PIL import Image
 
 from ..evaluation.prediction import Prediction, answer_text
 from ..runtime.errors import LatError
+from .fonts import fonts_for, is_right_to_left
 from .numbered_boxes import COLOURS, draw_numbered_boxes
 from .strengths import strengths
 
@@ -43,7 +44,8 @@ def draw_counts(boxes_of: dict[str, list[list[float]]], photograph: Image.Image)
         Patch(facecolor=colour, edgecolor="black", linewidth=0.4, label=f"{thing}: {len(boxes)}")
         for (thing, boxes), colour in zip(boxes_of.items(), cycle(COLOURS))
     ]
-    legend = axes.legend(handles=keys, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3, fontsize=12, frameon=False)
+    with fonts_for("".join(boxes_of)):
+        legend = axes.legend(handles=keys, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3, frameon=False)
     for text in legend.get_texts():
         text.set_parse_math(False)
     return figure
@@ -66,6 +68,11 @@ def _counted_panel(
 
 
 def draw_figure(prediction: Prediction, photograph: Image.Image) -> Figure:
+    with fonts_for("".join([*prediction.words, answer_text(prediction), *prediction.labels])):
+        return _draw_prediction(prediction, photograph)
+
+
+def _draw_prediction(prediction: Prediction, photograph: Image.Image) -> Figure:
     if prediction.counted is not None:
         counted_boxes = [prediction.boxes[index] for index in prediction.counted]
         figure, axes = _counted_panel(photograph, prediction.size, [counted_boxes])
@@ -130,10 +137,9 @@ def _question(figure: Figure, axes: Axes, prediction: Prediction) -> None:
     """Writes the question under the photograph, with each word shaded by its weight, and then the answer."""
     renderer, x, line = FigureCanvasAgg(figure).get_renderer(), 0.0, 1
     shades = strengths(prediction.word_weights or [0.0] * len(prediction.words))
-    for word, shade in [
-        *zip(prediction.words, shades, strict=True),
-        (f"\N{RIGHTWARDS ARROW} {answer_text(prediction)}", None),
-    ]:
+    from_right, line_width = is_right_to_left(prediction.question or ""), 72 * figure.get_figwidth()
+    arrow = "\N{RIGHT-TO-LEFT MARK}\N{LEFTWARDS ARROW}" if from_right else "\N{RIGHTWARDS ARROW}"
+    for word, shade in [*zip(prediction.words, shades, strict=True), (f"{arrow} {answer_text(prediction)}", None)]:
         background = {"fc": to_rgba(COLOUR, shade or 0), "ec": "none", "pad": 2}
         style: dict[str, Any] = {
             "fontsize": 13,
@@ -143,7 +149,7 @@ def _question(figure: Figure, axes: Axes, prediction: Prediction) -> None:
         }
         text = axes.annotate(word, (0, 0), (0, 0), "axes fraction", "offset points", **style)
         width = text.get_window_extent(renderer).width * 72 / DPI
-        if x and x + width > 72 * WIDTH:
+        if x and x + width > line_width:
             x, line = 0.0, line + 1
-        text.set_position((x + 2, 4 - 72 * LINE * line))
+        text.set_position((line_width - x - width - 2 if from_right else x + 2, 4 - 72 * LINE * line))
         x += width + 7
