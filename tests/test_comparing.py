@@ -26,7 +26,8 @@ def seen(tmp_path_factory, weights):
     init, change_folder, first_run, show, second_run, compare = map(shlex.split, lines)
     Project(top).run(*init)
     project = Project(top / change_folder[1])
-    project.set({"features": "grid", "detectors.grid.backbone": str(weights / "backbone"), "words": "onehot_shared"})
+    project.set({"detectors.detr.weights": str(weights / "detr"), "detectors.detr.backbone": str(weights / "backbone")})
+    project.set({"detectors.detr.min_regions": 2, "embeddings.minilm.weights": str(weights / "bert")})
     project.set({"models.count_lat.width": 4, "models.count_lat.epochs": 2, "models.count_sum.epochs": 2})
 
     seen = SimpleNamespace(project=project)

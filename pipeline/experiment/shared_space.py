@@ -13,7 +13,7 @@ def check_shared_space(key: str, model: ModelSettings, features: Any, words: Wor
     kind = model_class(model.source, "source")
     needs_open_boxes = getattr(kind, "needs_open_boxes", False)
     pair = "owl" if needs_open_boxes else "siglip"
-    advice = f"Select `features: {pair}` and `words: {pair}`."
+    advice = f"Select `features: {pair}` and `words: {pair}`, or other models in `train`."
     if needs_open_boxes and OPEN_BOX not in getattr(features, "region_kinds", []):
         raise LatError(f"{key} needs boxes that can be scored against any text. {advice}")
     image_spaces = getattr(features, "shared_spaces", [])
