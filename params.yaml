@@ -397,10 +397,10 @@ models:
     min_answer_count: 1
     max_answers: 3000
     loss: softmax
-    lr: 0.002
+    lr: 0.001
     batch_size: 64
-    epochs: 8
-    lr_decay_epochs: [5]
+    epochs: 10
+    lr_decay_epochs: [6]
     lr_decay: 0.25
 
   # Captioning.
@@ -413,11 +413,11 @@ models:
     val_beam: 3
     consensus: 64 # of this many samples and the beam's best, gives the one that agrees most with other samples
     spice: false
-    lr: 0.004
+    lr: 0.001
     batch_size: 16
     epochs: 12
-    lr_decay_epochs: [8]
-    lr_decay: 0.25
+    lr_decay_epochs: [7, 10]
+    lr_decay: 0.3
   caption_updn:
     source: models/captioner.py
     task: captioning

@@ -70,7 +70,7 @@ class CaptionOpen(nn.Module):
         scene = self.image_dropout(views.scene)
         stands_out = views.best_part(directions) - CHANCE_LIKENESS
         likeness = self.view_weights[0] * views.scene @ directions.T + self.view_weights[1] * stands_out
-        likeness = likeness * self.log_visibility.exp() + 0.05 * self.to_learned_likeness(scene) @ outputs.T
+        likeness = likeness * self.log_visibility.exp() + 0.1 * self.to_learned_likeness(scene) @ outputs.T
         return Decoder(self, directions, inputs, outputs, 0.3 * self.from_image(scene), likeness)
 
 
