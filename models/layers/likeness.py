@@ -28,8 +28,8 @@ class Centre(nn.Module):
         """Vectors whose `mask` is False are ignored, and become zero."""
         real = torch.ones_like(vectors[..., :1]) if mask is None else mask[..., None]
         if self.training:
-            self.seen += real.sum()
-            self.mean += ((vectors.detach() - self.mean) * real).flatten(0, -2).sum(0) / self.seen.clamp(min=1)
+            self.seen.add_(real.sum())
+            self.mean.add_(((vectors.detach() - self.mean) * real).flatten(0, -2).sum(0) / self.seen.clamp(min=1))
         return functional.normalize(vectors - self.mean, dim=-1) * real
 
 
