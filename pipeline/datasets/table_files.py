@@ -54,7 +54,7 @@ class TableFiles:
             for table, reason in extra.items():
                 self.not_read[reason].append(self.name_of(table))
         if not self.tables:
-            problem = f"{folder} holds no table of questions or captions that LAT can use."
+            problem = f"{folder} holds no usable table of questions or captions, nor VQA v2's train_questions.json."
             raise LatError("\n".join([problem, *self._not_read_lines(), HOW_TO_NAME_COLUMNS]))
 
     def name_of(self, table: ExampleTable) -> str:

@@ -16,7 +16,7 @@ from .published import PublishedSettings, hold_out
 
 
 class Record(TypedDict):
-    image: Annotated[str, Field(pattern=r"^((train|val)2014/COCO_[a-z]+2014_|VG_100K(_2)?/)[0-9]+\.jpg$")]
+    image: Annotated[str, Field(pattern=r"^((train|val)2014/COCO_[a-z]+2014_|VG_100K(_2)?/)[0-9]{1,12}\.jpg$")]
     question: str
     question_id: Id
     answer: Annotated[int, Field(ge=0, le=MAX_COUNT)]

@@ -16,8 +16,12 @@ SKIPPED_FILES = (
     "pipeline/training/settings.py",
     "pipeline/training/trained_on.py",
     "pipeline/metrics/captions.py",
+    "pipeline/metrics/consensus.py",
 )
-EVALUATION_METHODS = ("values", "attention", "truths", "groups", "write", "best_possible_score", "output_tensors")
+EVALUATION_METHODS = (
+    *("values", "attention", "likeliest", "truths", "groups"),
+    *("write", "best_possible_score", "output_tensors"),
+)
 
 
 def training_key(settings: ModelSettings) -> dict[str, Any]:

@@ -20,7 +20,8 @@ def load_start(settings: ModelSettings) -> Checkpoint | None:
 
 def check_same_network(settings: ModelSettings, start: Checkpoint) -> None:
     """Refuses an entry whose network, with the checkpoint's own vocabularies, can't take its weights."""
-    task, problem = settings.make_task(), f"This model continues {start.path}, so it must have the same"
+    task = settings.make_task()
+    problem = f"This model continues {start.path}, so it must have the same"
     if settings.source != start.settings.source or task.rows_from != start.settings.make_task().rows_from:
         raise LatError(f"{problem} source and task: {start.settings.source} and {start.settings.task}.")
     task.outputs = start.outputs
