@@ -220,7 +220,9 @@ def owl(settings: Any, paths: dict[str, Path], device: torch.device) -> Detect:
         logits, embeddings = model.class_predictor(patches, queries)
         output = SimpleNamespace(logits=logits, pred_boxes=model.box_predictor(patches, feature_map))
         found = Detections(**processor.post_process_object_detection(output, -1, [image.size[::-1]])[0])
-        found = replace(found, features=torch.nn.functional.pad(embeddings[0], (0, 1)))
+        # V's direction. Its length, the box's scale, does not change a cosine.
+        shifts = model.class_head.logit_shift(patches)
+        found = replace(found, features=torch.cat([embeddings, shifts], dim=2)[0])
         return found[ops.nms(found.boxes, found.scores, settings.max_overlap)]
 
     return detect
