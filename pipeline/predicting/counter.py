@@ -42,11 +42,8 @@ class Counter:
         values = entry(params, "detectors", "owl") | ({"weights": weights} if weights else {})
         self.regions = RegionFinder(parse_entry("detectors", "owl", values), device)
         owl: Any = self.regions.extractors[0].detector
-        self.tower, self.classes = (
-            TextTower(owl.model.base_model, self.regions.recipes[0].files["weights"]),
-            owl.classes,
-        )
-        width = owl.class_vectors.shape[1]
+        self.tower = TextTower(owl.model.base_model, self.regions.recipes[0].files["weights"])
+        self.classes, width = owl.classes, owl.class_vectors.shape[1]
         kinds = torch.full((len(self.classes),), REGION_KINDS.index(OPEN_BOX))
         # The rule reads whole phrases, and no single words, so one blank word stands for them.
         self.batcher = Batcher([""], {"Q": torch.zeros(1, width), "L": owl.class_vectors, "class_kinds": kinds}, device)
